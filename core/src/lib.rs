@@ -1,0 +1,1 @@
+//! The IR, its text, interfaces, rewriter and pass manager.

@@ -1,0 +1,1 @@
+//! The builtin, func, arith, math, memref, scf, cf, ub and vector dialects.

@@ -1,0 +1,1 @@
+//! The offload dialect: buffers that move between host and device.

@@ -1,0 +1,1 @@
+//! The opt command, as a library that takes a registry.

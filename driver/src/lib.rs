@@ -1,0 +1,1 @@
+//! Compiles affine loop nests to tiled GPU programs, and runs them.

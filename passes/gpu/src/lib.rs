@@ -1,0 +1,1 @@
+//! Kernel outlining and host-side data movement.

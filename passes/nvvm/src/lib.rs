@@ -1,0 +1,1 @@
+//! The hand-over to upstream MLIR: PTX for kernels, LLVM for the host.

@@ -1,0 +1,1 @@
+//! Polyhedral scheduling, GPU mapping and memory promotion.

@@ -1,0 +1,1 @@
+//! General passes, written against interfaces.
