@@ -1,1 +1,38 @@
 //! The run-time library that compiled programs call.
+//!
+//! `terrace run` hands [`symbols`] to its JIT, and `terrace build` links the same code into each library.
+//!
+//! All device work goes to the legacy default stream of the calling thread's context. That orders it after the
+//! caller's own work on blocking streams, and makes it safe to hand a released buffer to another thread at once.
+//! Compiled functions have no way to return an error, so a failure prints one line and exits with status 1.
+
+mod abi;
+mod cuda;
+mod device;
+mod floats;
+mod pool;
+mod print;
+mod transfer;
+mod view;
+
+pub use cuda::{DeviceInfo, Error};
+pub use device::device_info;
+
+macro_rules! symbol_table {
+    ($($module:ident: $($name:ident),*;)*) => {
+        vec![$($((stringify!($name), $module::$name as *const ())),*),*]
+    };
+}
+
+/// The name and address of every function that compiled code may call.
+pub fn symbols() -> Vec<(&'static str, *const ())> {
+    symbol_table! {
+        abi: terrace_map, terrace_unmap, terrace_stage, terrace_unstage, terrace_disjoint, terrace_injective,
+            terrace_alloc, terrace_free, terrace_memcpy, terrace_memset, terrace_host_register,
+            terrace_host_unregister, terrace_launch, terrace_synchronize, _mlir_ciface_terrace_bytes_at,
+            memrefCopy;
+        print: printI64, printU64, printF16, printBF16, printF32, printF64, printString, printOpen, printClose,
+            printComma, printNewline;
+        floats: __extendhfsf2, __extendhfdf2, __truncsfhf2, __truncdfhf2, __truncsfbf2, __truncdfbf2;
+    }
+}

@@ -1,0 +1,159 @@
+//! The functions that `lower-to-runtime` calls.
+//!
+//! A memref arrives as a record of 64-bit words: aligned pointer, offset, bytes in an element, first row, end row,
+//! rank, sizes, strides. Where a function takes several, they follow each other. Each function is unsafe because it
+//! trusts its records to describe live memory.
+#![allow(unsafe_code)]
+
+use std::slice;
+
+use crate::cuda::Result;
+use crate::device::{self, Kernel};
+use crate::transfer;
+use crate::view::View;
+
+const HEADER_WORDS: usize = 6;
+
+fn or_exit<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| {
+        eprintln!("terrace: error: {error}");
+        std::process::exit(1)
+    })
+}
+
+/// Reads the record at `words`, and moves past it.
+unsafe fn next_view(words: &mut *mut i64) -> View {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let [base, offset, element_bytes, first, end, rank] = words.cast::<[i64; HEADER_WORDS]>().read();
+        let (sizes, strides) =
+            slice::from_raw_parts(words.add(HEADER_WORDS), 2 * rank as usize).split_at(rank as usize);
+        *words = words.add(HEADER_WORDS + 2 * rank as usize);
+        View::new(base as u64, offset, element_bytes, sizes, strides).rows(first..end)
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_map(mut words: *mut i64, copy: u64) -> u64 {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { transfer::map(&next_view(&mut words), copy != 0) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_unmap(mut words: *mut i64, mapped: u64, copy: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { transfer::unmap(&next_view(&mut words), mapped, copy != 0) })
+}
+
+/// Replaces the aligned pointer of each record by that of its staged memref.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_stage(mut words: *mut i64, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (records, views): (Vec<_>, Vec<_>) = (0..count).map(|_| (words, next_view(&mut words))).unzip();
+        for (record, base) in records.into_iter().zip(or_exit(transfer::stage(&views))) {
+            record.write(base as i64);
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_unstage(mut words: *mut i64, staged: u64, copy: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { transfer::unstage(&next_view(&mut words), staged, copy != 0) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_disjoint(mut words: *mut i64) -> u64 {
+    // SAFETY: the caller's promise.
+    u64::from(unsafe { !next_view(&mut words).overlaps(&next_view(&mut words)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_injective(mut words: *mut i64) -> u64 {
+    // SAFETY: the caller's promise.
+    u64::from(unsafe { next_view(&mut words) }.is_injective())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn terrace_alloc(bytes: usize, managed: u64) -> u64 {
+    or_exit(device::allocate(bytes, managed != 0))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn terrace_free(address: u64) {
+    or_exit(device::release(address))
+}
+
+/// The target's record comes first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_memcpy(mut words: *mut i64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { transfer::copy(&next_view(&mut words), &next_view(&mut words)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_memset(mut words: *mut i64, pattern: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { transfer::fill(&next_view(&mut words), pattern) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_host_register(mut words: *mut i64) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let view = next_view(&mut words);
+        if !view.is_empty() {
+            or_exit(or_exit(device::context()).register(view.span().start, view.span_bytes()))
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_host_unregister(mut words: *mut i64) {
+    // SAFETY: the caller's promise.
+    let view = unsafe { next_view(&mut words) };
+    if !view.is_empty() {
+        or_exit(or_exit(device::context()).unregister(view.span().start))
+    }
+}
+
+/// `words` holds the grid's size, the block's size, the bytes of dynamic shared memory and `count` parameters.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_launch(kernel: &'static Kernel, words: *const [u64; 7], count: usize) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { device::launch(kernel, words.read(), slice::from_raw_parts(words.add(1).cast(), count)) })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn terrace_synchronize() {
+    or_exit(device::synchronize())
+}
+
+/// Makes a `memref<?xi8>` over an address, which no op of the memref dialect can.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn _mlir_ciface_terrace_bytes_at(descriptor: *mut [u64; 5], address: u64) {
+    // SAFETY: the caller passes room for its result.
+    unsafe { descriptor.write([address, address, 0, 0, 1]) }
+}
+
+/// Upstream's descriptor of an unranked memref.
+#[repr(C)]
+pub struct Unranked {
+    rank: usize,
+    /// Allocated pointer, aligned pointer, offset, sizes, strides.
+    words: *const i64,
+}
+
+/// What upstream lowers a `memref.copy` of strided memrefs to.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memrefCopy(element_bytes: i64, from: &Unranked, to: &Unranked) {
+    let view = |memref: &Unranked| {
+        // SAFETY: the caller's promise.
+        let words = unsafe { slice::from_raw_parts(memref.words, 3 + 2 * memref.rank) };
+        let (sizes, strides) = words[3..].split_at(memref.rank);
+        View::new(words[1] as u64, words[2], element_bytes, sizes, strides)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { transfer::copy_on_host(&view(to), &view(from)) }
+}

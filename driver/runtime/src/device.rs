@@ -1,0 +1,125 @@
+//! What the library remembers about each CUDA context: its loaded kernels and its buffers.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char};
+use std::sync::{Mutex, PoisonError};
+
+use crate::cuda::{Context, DeviceInfo, Driver, Error, Function, Memory, Module, Result};
+use crate::pool::Pool;
+use crate::view::View;
+
+/// A constant record in the compiled program, one for each kernel. Its address is the kernel's identity.
+#[repr(C)]
+pub struct Kernel {
+    ptx: *const c_char,
+    name: *const c_char,
+}
+
+#[derive(Default)]
+struct State {
+    pool: Pool,
+    /// By the address of their PTX.
+    modules: BTreeMap<usize, Module>,
+    /// By the address of their record, with the most dynamic shared memory allowed so far.
+    functions: BTreeMap<usize, (Function, u32)>,
+}
+
+thread_local! {
+    /// Whether this thread has used the device since it last waited for it.
+    static PENDING: Cell<bool> = const { Cell::new(false) };
+}
+
+fn with_state<T>(context: Context, action: impl FnOnce(&mut State) -> T) -> T {
+    static STATES: Mutex<BTreeMap<u64, State>> = Mutex::new(BTreeMap::new());
+    action(STATES.lock().unwrap_or_else(PoisonError::into_inner).entry(context.id).or_default())
+}
+
+/// The context for work that this thread is about to queue.
+pub fn context() -> Result<Context> {
+    PENDING.set(true);
+    Driver::load().clone()?.context()
+}
+
+/// The GPU that programs would run on, or why there is none.
+pub fn device_info() -> Result<DeviceInfo> {
+    Driver::load().clone()?.context()?.device_info()
+}
+
+/// Where `view` lies. Does not start the driver, so code that stays on the host runs without a GPU.
+pub fn memory_of(view: &View) -> Result<Memory> {
+    match Driver::load() {
+        Ok(driver) if !view.is_empty() && driver.is_initialised() => driver.context()?.memory_at(view.span().start),
+        _ => Ok(Memory::Host),
+    }
+}
+
+/// Waits for the work that this thread has queued.
+pub fn synchronize() -> Result {
+    if PENDING.get() {
+        context()?.synchronize()?;
+        PENDING.set(false);
+    }
+    Ok(())
+}
+
+pub fn allocate(bytes: usize, managed: bool) -> Result<u64> {
+    let context = context()?;
+    with_state(context, |state| state.pool.allocate(context, bytes, managed))
+}
+
+pub fn release(address: u64) -> Result {
+    let context = context()?;
+    with_state(context, |state| state.pool.release(context, address))
+}
+
+/// Queues `kernel`. `shape` is the grid's size, the block's size and the bytes of dynamic shared memory.
+///
+/// # Safety
+/// The record's strings end with a zero byte, and `parameters` has one word for each of the kernel's.
+pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[u64]) -> Result {
+    // SAFETY: the caller's promise.
+    let name = unsafe { CStr::from_ptr(kernel.name) };
+    let failed = |cause| {
+        let (name, grid, block) = (name.to_string_lossy(), &shape[..3], &shape[3..6]);
+        Error(format!("cannot launch {name} on a grid of {grid:?} with blocks of {block:?}: {cause}"))
+    };
+    if shape.iter().any(|&extent| extent > i32::MAX as u64) {
+        return Err(failed(Error("a size is past the hardware's limit".into())));
+    }
+    let shape = shape.map(|extent| extent as u32);
+    let context = context()?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_state(context, |state| state.function(context, kernel, name, shape[6]))
+            .and_then(|function| context.launch(function, shape, parameters))
+            .map_err(failed)
+    }
+}
+
+impl State {
+    /// # Safety
+    /// The record's PTX ends with a zero byte.
+    unsafe fn function(&mut self, context: Context, kernel: &Kernel, name: &CStr, shared: u32) -> Result<Function> {
+        let key = std::ptr::from_ref(kernel) as usize;
+        let (function, allowed) = match self.functions.get(&key) {
+            Some(&(function, allowed)) if shared <= allowed => return Ok(function),
+            Some(&known) => known,
+            None => {
+                let module = match self.modules.get(&(kernel.ptx as usize)) {
+                    Some(&module) => module,
+                    // SAFETY: the caller's promise.
+                    None => unsafe { context.load_module(kernel.ptx) }?,
+                };
+                self.modules.insert(kernel.ptx as usize, module);
+                (context.function(module, name)?, 0)
+            }
+        };
+        if shared > allowed {
+            context.allow_shared_memory(function, shared)?;
+        }
+        self.functions.insert(key, (function, shared));
+        Ok(function)
+    }
+}
