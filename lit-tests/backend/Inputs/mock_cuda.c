@@ -1,0 +1,218 @@
+// A stand-in for libcuda.so.1 that runs no kernel. It logs calls to stdout and checks them as the driver would:
+// copies stay within an allocation, a context is current, and a launch has the parameters that its PTX declares.
+// Device addresses lie in pages that the host cannot touch; the bytes are kept elsewhere.
+//
+// MOCK_CUDA_FAIL=function:code makes a function fail. MOCK_CUDA_MEMORY sets the device's bytes, MOCK_CUDA_VERSION
+// the driver's version, and MOCK_CUDA_QUIET turns the log off.
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { OK = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
+enum { HOST = 1, DEVICE = 2, MAX_BUFFERS = 4096 };
+
+typedef struct { uint64_t address; size_t size; char *bytes; int managed, live; } Buffer;
+typedef struct { const char *name, *parameters; void *context; int shared_limit; } Function;
+typedef struct { size_t x, y; int type; char *host; uint64_t device; void *array; size_t pitch; } Side;
+typedef struct { Side from, to; size_t width, height; } Copy2D;
+
+static Buffer buffers[MAX_BUFFERS];
+static int buffer_count, initialised;
+static size_t used;
+static uint64_t context_count = 1, primary = 1;
+static __thread uint64_t *current;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void say(const char *format, ...) {
+  if (getenv("MOCK_CUDA_QUIET")) return;
+  va_list arguments;
+  va_start(arguments, format);
+  vprintf(format, arguments);
+  va_end(arguments);
+  fflush(stdout);
+}
+
+static size_t setting(const char *name, size_t otherwise) { return getenv(name) ? atoll(getenv(name)) : otherwise; }
+
+static int injected(const char *function) {
+  const char *failure = getenv("MOCK_CUDA_FAIL");
+  size_t length = strlen(function);
+  return failure && !strncmp(failure, function, length) && failure[length] == ':' ? atoi(failure + length + 1) : OK;
+}
+
+static void unlock(pthread_mutex_t **held) { pthread_mutex_unlock(*held); }
+
+#define CALL                                                      \
+  pthread_mutex_lock(&lock);                                      \
+  __attribute__((cleanup(unlock))) pthread_mutex_t *held = &lock; \
+  if (injected(__func__)) return injected(__func__)
+#define AFTER_INIT CALL; if (!initialised) return NOT_INITIALIZED
+#define IN_CONTEXT AFTER_INIT; if (!current) return INVALID_CONTEXT
+
+static Buffer *holding(uint64_t address, size_t size) {
+  for (Buffer *b = buffers; b < buffers + buffer_count; b++)
+    if (b->live && b->address <= address && address + size <= b->address + b->size) return b;
+  return NULL;
+}
+
+// The bytes behind a range of device addresses, after logging the range. Null if no one buffer holds them all.
+static char *reach(const char *action, uint64_t address, size_t size) {
+  Buffer *b = holding(address, size);
+  if (!b) return NULL;
+  say("%s buffer%d[%zu to %zu]\n", action, (int)(b - buffers), address - b->address, address - b->address + size);
+  return b->bytes + (address - b->address);
+}
+
+static int move(void *to, const void *from, size_t size) { return to && from ? (memmove(to, from, size), OK) : INVALID_VALUE; }
+
+static int allocate(uint64_t *address, size_t size, int managed) {
+  if (!size) return INVALID_VALUE;
+  if (used + size > setting("MOCK_CUDA_MEMORY", 1 << 30) || buffer_count == MAX_BUFFERS) return OUT_OF_MEMORY;
+  char *pages = mmap(NULL, size, managed ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *bytes = memset(managed ? pages : malloc(size), 0xff, size);
+  say("allocate %sbuffer%d of %zu\n", managed ? "managed " : "", buffer_count, size);
+  buffers[buffer_count++] = (Buffer){*address = (uint64_t)pages, size, bytes, managed, 1};
+  used += size;
+  return OK;
+}
+
+static int fill(uint64_t address, const void *pattern, size_t width, size_t count) {
+  char *bytes = address % width ? NULL : reach("fill", address, width * count);
+  for (size_t i = 0; bytes && i < count; i++) memcpy(bytes + i * width, pattern, width);
+  return bytes ? OK : INVALID_VALUE;
+}
+
+int cuGetErrorName(int code, const char **name) { return asprintf((char **)name, "CUDA_ERROR_%d", code) < 0; }
+int cuGetErrorString(int code, const char **text) { return *text = code ? "mock failure" : "no error", OK; }
+int cuDriverGetVersion(int *version) { CALL; return *version = setting("MOCK_CUDA_VERSION", 12000), OK; }
+int cuInit(unsigned flags) { CALL; return initialised = 1, flags ? INVALID_VALUE : OK; }
+int cuDeviceGet(int *device, int ordinal) { AFTER_INIT; return *device = ordinal, OK; }
+int cuDeviceGetName(char *name, int size, int device) { AFTER_INIT; return snprintf(name, size, "Mock GPU %d", device), OK; }
+int cuDeviceGetAttribute(int *value, int attribute, int device) { AFTER_INIT; return *value = attribute == 75 ? 9 : 0, device; }
+int cuCtxGetCurrent(void **context) { AFTER_INIT; return *context = current, OK; }
+int cuCtxSetCurrent(void *context) { AFTER_INIT; return current = context, OK; }
+int cuCtxGetId(uint64_t *context, uint64_t *id) { IN_CONTEXT; return *id = *context, OK; }
+int cuCtxGetDevice(int *device) { IN_CONTEXT; return *device = 0, OK; }
+int cuMemAlloc_v2(uint64_t *address, size_t size) { IN_CONTEXT; return allocate(address, size, 0); }
+int cuMemsetD8_v2(uint64_t address, uint8_t value, size_t count) { IN_CONTEXT; return fill(address, &value, 1, count); }
+int cuMemsetD16_v2(uint64_t address, uint16_t value, size_t count) { IN_CONTEXT; return fill(address, &value, 2, count); }
+int cuMemsetD32_v2(uint64_t address, uint32_t value, size_t count) { IN_CONTEXT; return fill(address, &value, 4, count); }
+int cuMemHostUnregister(void *host) { IN_CONTEXT; return say("unregister\n"), host ? OK : INVALID_VALUE; }
+int cuStreamSynchronize(void *stream) { IN_CONTEXT; return say("synchronize\n"), stream ? INVALID_VALUE : OK; }
+
+int cuDevicePrimaryCtxRetain(void **context, int device) {
+  AFTER_INIT;
+  say("retain the primary context of device %d\n", device);
+  return *context = &primary, OK;
+}
+
+int cuCtxCreate_v2(void **context, unsigned flags, int device) {
+  AFTER_INIT;
+  *(*(uint64_t **)context = current = malloc(sizeof *current)) = ++context_count;
+  return flags || device ? INVALID_VALUE : OK;
+}
+
+int cuMemGetInfo_v2(size_t *available, size_t *total) {
+  IN_CONTEXT;
+  *total = setting("MOCK_CUDA_MEMORY", 1 << 30);
+  return *available = *total - used, OK;
+}
+
+int cuMemAllocManaged(uint64_t *address, size_t size, unsigned flags) {
+  IN_CONTEXT;
+  return flags == 1 ? allocate(address, size, 1) : INVALID_VALUE;
+}
+
+int cuMemFree_v2(uint64_t address) {
+  IN_CONTEXT;
+  Buffer *b = holding(address, 1);
+  if (!b || b->address != address) return INVALID_VALUE;
+  say("free buffer%d\n", (int)(b - buffers));
+  return b->live = 0, used -= b->size, OK;
+}
+
+int cuMemHostRegister_v2(void *host, size_t size, unsigned flags) {
+  IN_CONTEXT;
+  return say("register %zu bytes\n", size), host && flags == 2 ? OK : INVALID_VALUE;
+}
+
+int cuPointerGetAttributes(unsigned count, const int *attributes, void **results, uint64_t address) {
+  IN_CONTEXT;
+  Buffer *b = holding(address, 1);
+  for (unsigned i = 0; i < count; i++) {
+    if (attributes[i] != 2 && attributes[i] != 8) return INVALID_VALUE;
+    *(unsigned *)results[i] = !b ? 0 : attributes[i] == 2 ? DEVICE : b->managed;
+  }
+  return OK;
+}
+
+int cuMemcpyHtoD_v2(uint64_t to, void *from, size_t size) { IN_CONTEXT; return move(reach("upload", to, size), from, size); }
+int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size) { IN_CONTEXT; return move(to, reach("download", from, size), size); }
+
+int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t size) {
+  IN_CONTEXT;
+  char *source = reach("copy from", from, size);
+  return move(reach("copy to", to, size), source, size);
+}
+
+int cuMemcpy2DUnaligned_v2(const Copy2D *c) {
+  IN_CONTEXT;
+  int code = c->from.type == HOST && c->to.type == DEVICE && c->width <= c->to.pitch ? OK : INVALID_VALUE;
+  for (size_t row = 0; row < c->height && code == OK; row++)
+    code = move(reach("upload", c->to.device + row * c->to.pitch, c->width), c->from.host + row * c->from.pitch, c->width);
+  return code;
+}
+
+int cuModuleLoadDataEx(const char **module, const char *ptx, unsigned count, const int *options, void **values) {
+  if (injected(__func__) && count == 2 && options[0] == 5 && options[1] == 6)
+    snprintf(values[0], (size_t)values[1], "line 1: mock complaint");
+  IN_CONTEXT;
+  const char *target = strstr(ptx, ".target ");
+  if (!target) return INVALID_VALUE;
+  say("load a module for %.*s in context %d\n", (int)strcspn(target + 8, ",\n"), target + 8, (int)*current);
+  return *module = strdup(ptx), OK;
+}
+
+int cuModuleGetFunction(Function **function, const char *module, const char *name) {
+  IN_CONTEXT;
+  char entry[256];
+  snprintf(entry, sizeof entry, ".entry %s(", name);
+  const char *start = strstr(module, entry);
+  if (!start) return NOT_FOUND;
+  *(*function = malloc(sizeof **function)) = (Function){strdup(name), strndup(start, strcspn(start, ")")), current, 48 << 10};
+  return OK;
+}
+
+int cuFuncSetAttribute(Function *function, int attribute, int value) {
+  IN_CONTEXT;
+  return function->shared_limit = value, attribute == 8 ? OK : INVALID_VALUE;
+}
+
+// Logs each parameter at the width that the PTX declares: a device address by its buffer, all else as an integer.
+int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                   unsigned shared, void *stream, void **parameters, void **extra) {
+  IN_CONTEXT;
+  if (f->context != current) return INVALID_CONTEXT;
+  if (stream || extra || !gx || !gy || !gz || gy > 65535 || gz > 65535) return INVALID_VALUE;
+  if (!bx || !by || !bz || bz > 64 || (uint64_t)bx * by * bz > 1024 || (int)shared > f->shared_limit) return INVALID_VALUE;
+  say("launch %s grid %u %u %u block %u %u %u shared %u (", f->name, gx, gy, gz, bx, by, bz, shared);
+  int index = 0;
+  for (const char *p = strstr(f->parameters, ".param "); p; p = strstr(p + 1, ".param "), index++) {
+    int bits = 0, pointer = !strncmp(p, ".param .u64 .ptr", 16);
+    uint64_t value = 0;
+    if (sscanf(p, ".param .align %*d .b8 %*[^[][%d]", &bits) == 1) bits *= 8;
+    else if (sscanf(p, ".param .%*c%d", &bits) != 1) return INVALID_VALUE;
+    memcpy(&value, parameters[index], bits / 8);
+    Buffer *b = holding(value, 0);
+    say(index ? ", " : "");
+    if (pointer && b) say("buffer%d+%zu", (int)(b - buffers), value - b->address);
+    else if (pointer) say("pointer");
+    else say(value < 65536 ? "b%d %lu" : "b%d %#lx", bits, value);
+  }
+  return say(")\n"), OK;
+}
