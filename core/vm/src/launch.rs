@@ -1,0 +1,179 @@
+//! Kernel launches, and the hardware's limits on them.
+
+use std::fmt;
+
+use crate::lanes::MAX_THREADS;
+use crate::{Allocation, BufferId, Fault, KernelCounters, Lifetime, Machine, Outcome, RoutineId, Site, Space, fault};
+
+// The limits that sm_80 and sm_90 share; where they differ, the lower.
+const MAX_GRID: Extent = Extent([(1 << 31) - 1, 65535, 65535]);
+const MAX_BLOCK: Extent = Extent([1024, 1024, 64]);
+const MAX_STATIC_SHARED: usize = 48 * 1024;
+const MAX_SHARED: usize = 163 * 1024;
+
+/// Sizes or coordinates along x, y and z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent(pub [i64; 3]);
+
+impl Extent {
+    fn volume(self) -> u64 {
+        self.0.iter().fold(1, |volume, &size| volume.saturating_mul(size.max(0) as u64))
+    }
+
+    pub(crate) fn coordinates(self, position: u64) -> Self {
+        let [x, y, _] = self.0.map(|size| size as u64);
+        Self([position % x, position / x % y, position / x / y].map(|coordinate| coordinate as i64))
+    }
+
+    fn check(self, what: &str, limit: Self) -> Outcome {
+        if self.volume() == 0 {
+            fault!("invalid launch: the {what} {self} is empty");
+        }
+        if self.0.iter().zip(limit.0).any(|(&size, limit)| size > limit) {
+            fault!("invalid launch: the {what} {self} is past the limit of {limit}");
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Extent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "({}, {}, {})", self.0[0], self.0[1], self.0[2])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub routine: RoutineId,
+    pub grid: Extent,
+    pub block: Extent,
+    pub dynamic_shared_bytes: usize,
+    pub site: Site,
+}
+
+/// The launch that is running.
+pub(crate) struct Kernel {
+    pub launch: Launch,
+    /// The running block's position in the grid.
+    block: u64,
+    /// The running block's buffers in shared memory. The first is the dynamic one, if there is one.
+    shared: Vec<BufferId>,
+    static_shared_bytes: usize,
+    pub counters: KernelCounters,
+}
+
+impl Kernel {
+    pub fn name_thread(&self, lane: usize, block: u64) -> String {
+        let Launch { grid, block: threads, .. } = self.launch;
+        format!("thread {} of block {}", threads.coordinates(lane as u64), grid.coordinates(block))
+    }
+}
+
+impl Machine<'_> {
+    pub(crate) fn kernel(&self) -> Outcome<&Kernel> {
+        self.kernel.as_ref().ok_or_else(|| Fault::new("this op runs only inside a kernel"))
+    }
+
+    pub fn in_kernel(&self) -> bool {
+        self.kernel.is_some()
+    }
+
+    pub fn running_launch(&self) -> Outcome<&Launch> {
+        Ok(&self.kernel()?.launch)
+    }
+
+    /// The running block's coordinates in the grid.
+    pub fn block_id(&self) -> Outcome<Extent> {
+        self.kernel().map(|kernel| kernel.launch.grid.coordinates(kernel.block))
+    }
+
+    /// The running block's dynamic shared memory. It is null if the launch asked for none.
+    pub fn dynamic_shared_memory(&self) -> Outcome<BufferId> {
+        let kernel = self.kernel()?;
+        Ok(if kernel.launch.dynamic_shared_bytes == 0 { BufferId::NULL } else { kernel.shared[0] })
+    }
+
+    /// Runs a kernel to its end, one block after another.
+    pub fn launch(&mut self, launch: Launch, arguments: &[u64]) -> Outcome {
+        if self.in_kernel() {
+            fault!("a kernel cannot launch another");
+        }
+        if self.is_simulating() {
+            launch.grid.check("grid", MAX_GRID)?;
+            launch.block.check("block", MAX_BLOCK)?;
+        }
+        let threads = launch.block.volume();
+        if threads > MAX_THREADS as u64 {
+            fault!("invalid launch: the block {} has {threads} threads, past the limit of {MAX_THREADS}", launch.block);
+        }
+        let counters = KernelCounters { launches: 1, ..KernelCounters::default() };
+        self.kernel = Some(Kernel { launch, block: 0, shared: Vec::new(), static_shared_bytes: 0, counters });
+        let outcome = if threads == 0 { Ok(()) } else { self.run_blocks(launch, arguments, threads as usize) };
+        let Some(kernel) = self.kernel.take() else { return outcome };
+        self.counters.add_launch(&self.program.routines[launch.routine.0].name, kernel.counters);
+        outcome.map_err(|mut fault| {
+            if let Some(lane) = fault.lane.take() {
+                fault.message += &format!(", in {}", kernel.name_thread(lane, kernel.block));
+            }
+            let note = format!("launched here, with grid {} and block {}", launch.grid, launch.block);
+            if fault.site.is_some_and(|site| site != launch.site) { fault.note(launch.site, note) } else { fault }
+        })
+    }
+
+    fn run_blocks(&mut self, launch: Launch, arguments: &[u64], threads: usize) -> Outcome {
+        let routine = &self.program.routines[launch.routine.0];
+        let mut stack = std::mem::take(&mut self.kernel_stack);
+        stack.prepare(routine, arguments, threads)?;
+        self.clock.start_launch();
+        for _ in 0..launch.grid.volume() {
+            if self.is_simulating() {
+                self.clock.start_block()?;
+            }
+            if launch.dynamic_shared_bytes > 0 {
+                self.allocate(Allocation::new(
+                    Space::Shared,
+                    Lifetime::Static,
+                    launch.dynamic_shared_bytes,
+                    1,
+                    launch.site,
+                ))?;
+            }
+            stack.run::<true>(self, routine, threads)?;
+            if let Some(kernel) = &mut self.kernel {
+                kernel.shared.drain(..).for_each(|buffer| self.memory.release(buffer, launch.site));
+                kernel.static_shared_bytes = 0;
+                kernel.block += 1;
+            }
+        }
+        self.kernel_stack = stack;
+        Ok(())
+    }
+
+    /// Gives `buffer` to the running block, and returns its address in shared memory.
+    pub(crate) fn adopt_shared(&mut self, buffer: BufferId, allocation: &Allocation) -> Outcome<u64> {
+        let simulating = self.is_simulating();
+        let Some(kernel) = &mut self.kernel else { fault!("shared memory exists only inside a kernel") };
+        let dynamic_bytes = kernel.launch.dynamic_shared_bytes;
+        let mut address = 0;
+        if dynamic_bytes == 0 || !kernel.shared.is_empty() {
+            let start = kernel.static_shared_bytes.next_multiple_of(allocation.alignment);
+            kernel.static_shared_bytes = start + allocation.bytes;
+            address = dynamic_bytes.next_multiple_of(1024) + start;
+        }
+        kernel.shared.push(buffer);
+        let used = kernel.static_shared_bytes;
+        for (what, bytes, limit) in [("static ", used, MAX_STATIC_SHARED), ("", used + dynamic_bytes, MAX_SHARED)] {
+            if simulating && bytes > limit {
+                fault!("invalid launch: a block needs {bytes} bytes of {what}shared memory, past the limit of {limit}");
+            }
+        }
+        Ok(address as u64)
+    }
+
+    pub(crate) fn barrier(&mut self) -> Outcome {
+        if let Some(kernel) = &mut self.kernel {
+            kernel.counters.barriers += 1;
+        }
+        if self.is_simulating() { self.clock.tick() } else { Ok(()) }
+    }
+}

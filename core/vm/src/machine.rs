@@ -1,0 +1,73 @@
+//! The state of a run.
+
+use std::io::Write;
+
+use crate::engine::Stack;
+use crate::launch::Kernel;
+use crate::memory::{Clock, Memory};
+use crate::{BufferId, Counters, Fault, GlobalId, Outcome, Program, RoutineId, Space};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The program as written, in one memory.
+    Interp,
+    /// Separate device memory, the hardware's rules, and counters.
+    Sim,
+}
+
+pub struct Machine<'p> {
+    pub(crate) program: &'p Program,
+    pub(crate) memory: Memory,
+    pub(crate) clock: Clock,
+    pub(crate) kernel: Option<Kernel>,
+    pub(crate) kernel_stack: Stack,
+    pub(crate) globals: Vec<Option<BufferId>>,
+    pub counters: Counters,
+    stdout: &'p mut dyn Write,
+}
+
+impl<'p> Machine<'p> {
+    pub fn new(program: &'p Program, target: Target, stdout: &'p mut dyn Write) -> Self {
+        Self {
+            program,
+            memory: Memory::new(target),
+            clock: Clock::default(),
+            kernel: None,
+            kernel_stack: Stack::default(),
+            globals: vec![None; program.globals.len()],
+            counters: Counters::default(),
+            stdout,
+        }
+    }
+
+    pub fn is_simulating(&self) -> bool {
+        self.memory.simulating
+    }
+
+    /// Runs a routine on the host. Arguments and results are the words of their registers.
+    pub fn call(&mut self, routine: RoutineId, arguments: &[u64]) -> Outcome<Vec<u64>> {
+        let (routine, mut stack) = (&self.program.routines[routine.0], Stack::default());
+        stack.prepare(routine, arguments, 1)?;
+        let results = stack.run::<false>(self, routine, 1)?;
+        self.memory.check_no_mappings()?;
+        Ok(results)
+    }
+
+    /// Writes to the program's standard output.
+    pub fn print(&mut self, text: &[u8]) -> Outcome {
+        self.stdout.write_all(text).map_err(|error| Fault::new(format_args!("cannot write the output: {error}")))
+    }
+
+    pub fn global(&mut self, id: GlobalId) -> Outcome<BufferId> {
+        let global = &self.program.globals[id.0];
+        let of_earlier_block = |buffer| global.allocation.space == Space::Shared && self.memory.get(buffer).is_err();
+        if let Some(buffer) = self.globals[id.0].filter(|&buffer| !of_earlier_block(buffer)) {
+            return Ok(buffer);
+        }
+        let buffer = self.allocate(global.allocation)?;
+        self.initialise(buffer, &global.pattern)?;
+        self.memory.get_mut(buffer)?.constant = global.constant;
+        self.globals[id.0] = Some(buffer);
+        Ok(buffer)
+    }
+}
