@@ -46,6 +46,7 @@ mod layout;
 mod location;
 pub mod pass;
 mod registry;
+pub mod rewrite;
 mod rewriter;
 mod symbols;
 pub mod text;
@@ -68,11 +69,14 @@ pub mod prelude {
     pub use crate::ir::*;
     pub use crate::layout::*;
     pub use crate::location::*;
-    pub use crate::pass::{Analysis, Pass, PassCx, Pipeline, Run};
+    pub use crate::pass::{Analysis, Observer, Pass, PassCx, Pipeline, Run};
     pub use crate::registry::*;
+    pub use crate::rewrite::{Conversion, Greedy};
     pub use crate::rewriter::*;
     pub use crate::symbols::*;
-    pub use crate::text::{Argument, BlockRef, Brace, Parser, PrintOptions, Printer, RegionStyle, ValueRef};
+    pub use crate::text::{
+        Argument, BlockRef, Brace, ParseOptions, Parser, PrintOptions, Printer, RegionStyle, ValueRef,
+    };
     pub use crate::types::*;
     pub use crate::verify::verify;
     pub use crate::{dialect, enum_attr, flags_attr, grammar, implement};

@@ -82,6 +82,11 @@ impl Parser<'_> {
 }
 
 impl Ir {
+    /// Forgets the trailers that were read, before reading an unrelated file.
+    pub fn clear_resources(&mut self) {
+        self.resources.clear();
+    }
+
     /// The text, with any quotes, of the last entry for `key` in `group` of a trailer that was read.
     pub fn resource(&self, group: &str, key: &str) -> Option<&str> {
         self.resources.iter().rfind(|entry| entry[1] == group && entry[2] == key).map(|entry| entry[3].as_str())

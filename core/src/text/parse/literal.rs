@@ -89,6 +89,11 @@ impl Parser<'_> {
     /// The bytes between the quotes of the token at a position.
     pub(super) fn unescape(&self, index: usize) -> Result<Vec<u8>> {
         let text = self.text_at(index).trim_start_matches('@');
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(
+                self.error_at(index, "this string has bytes that are not UTF-8; write each as an escape, such as \\E9")
+            );
+        }
         let mut rest = &text.as_bytes()[1..text.len() - 1];
         let mut bytes = Vec::with_capacity(rest.len());
         loop {

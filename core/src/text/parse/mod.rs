@@ -101,7 +101,12 @@ impl Ir {
     /// Reads and verifies a whole file.
     pub fn load(&mut self, name: &str, text: impl Into<String>, options: ParseOptions) -> Result<Op> {
         let source = self.add_source(name, text.into())?;
-        let root = parse(self, &source, 0..source.text.len(), options)?;
+        self.load_source(&source, options)
+    }
+
+    /// Like [`load`](Self::load), for a file that [`add_source`](Self::add_source) returned.
+    pub fn load_source(&mut self, source: &Source, options: ParseOptions) -> Result<Op> {
+        let root = parse(self, source, 0..source.text.len(), options)?;
         crate::verify(self, root).map(|()| root)
     }
 }
