@@ -85,6 +85,8 @@ pub enum Kind {
     StartType,
     StartAttr,
     StartExprs,
+    StartExpr,
+    StartMap,
 }
 
 impl Kind {

@@ -5,6 +5,7 @@ use super::{Parser, ValueRef};
 use crate::text::{Kind, MAX_AFFINE_DEPTH, MAX_AFFINE_NODES};
 use crate::{AffineExpr, AffineMap, AffineOp, Result};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// The dimensions and symbols of the map being read.
 #[derive(Default)]
@@ -30,12 +31,34 @@ impl Parser<'_> {
         let results = if (end - start) % 2 == 1 && (start + 1..end).step_by(2).all(is_plain) {
             (start + 1..end).step_by(2).map(|index| self.value_input(index, false)).collect::<Result<_>>()?
         } else {
-            let Parsed::Exprs(results) = self.run_shared(Kind::StartExprs, start..end)? else { unreachable!() };
-            results
+            self.exprs(Kind::StartExprs, start..end)?
         };
         self.position = end;
+        Ok(self.map_of_inputs(&results))
+    }
+
+    /// Like [`subscripts`](Self::subscripts), for the one expression that these tokens make up.
+    pub fn subscript_in(&mut self, tokens: Range<usize>) -> Result<(AffineMap, Vec<ValueRef>)> {
+        self.reset_inputs(true);
+        self.exprs(Kind::StartExpr, tokens).map(|results| self.map_of_inputs(&results))
+    }
+
+    /// Reads `(d0, d1) -> (d1, d0)`, without `affine_map<` and `>` around it.
+    pub fn bare_map(&mut self) -> Result<AffineMap> {
+        let start = self.position;
+        let arrow = self.skip(self.skip(start, Kind::LParen), Kind::LSquare);
+        self.position = self.skip(self.skip(arrow, Kind::Arrow), Kind::LParen);
+        self.exprs(Kind::StartMap, start..self.position).map(|results| self.map_of_inputs(&results).0)
+    }
+
+    fn exprs(&mut self, start: Kind, tokens: Range<usize>) -> Result<Vec<AffineExpr>> {
+        let Parsed::Exprs(results) = self.run_shared(start, tokens)? else { unreachable!() };
+        Ok(results)
+    }
+
+    fn map_of_inputs(&self, results: &[AffineExpr]) -> (AffineMap, Vec<ValueRef>) {
         let Inputs { dims, symbols, .. } = &self.affine;
-        Ok((AffineMap::new(self, dims.len(), symbols.len(), &results), [&dims[..], symbols].concat()))
+        (AffineMap::new(self, dims.len(), symbols.len(), results), [&dims[..], symbols].concat())
     }
 
     fn reset_inputs(&mut self, are_values: bool) {

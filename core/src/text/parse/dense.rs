@@ -33,6 +33,18 @@ impl Parser<'_> {
         }
     }
 
+    /// Reads elements, or an alias of them, where the op's syntax implies their type.
+    pub fn untyped_elements(&mut self, ty: Type) -> Result<Attr> {
+        match (self.peek_text(), self.peek_ahead(1)) {
+            _ if self.peek() == Kind::Hash => self.attr(),
+            ("dense" | "dense_resource" | "sparse", Kind::Less) => {
+                let end = self.after(self.position + 1);
+                self.elements(ty).inspect(|_| self.position = end)
+            }
+            _ => Err(self.expected("'dense<...>'")),
+        }
+    }
+
     /// Reads `dense<...>`, `dense_resource<...>` or `sparse<...>`, whose type was read after it.
     pub(super) fn elements(&mut self, ty: Type) -> Result<Attr> {
         let (start, keyword) = (self.position, self.keyword()?);
