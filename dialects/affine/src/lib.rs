@@ -1,1 +1,86 @@
-//! The affine dialect.
+//! The affine dialect: loops, conditions and accesses whose indices are affine functions of loop counts and of values
+//! that the loops do not change.
+
+mod access;
+mod control;
+mod expand;
+mod index;
+mod normalize;
+mod syntax;
+mod validity;
+
+pub use access::*;
+pub use control::*;
+pub use expand::*;
+pub use index::*;
+pub use validity::{Role, Scope};
+
+use terrace_base::func::ConditionallyInlinable;
+use terrace_core::prelude::*;
+
+terrace_core::grammar!(mod grammar = "affine");
+
+dialect! {
+    name: "affine",
+    doc: "Loops, conditions and memory accesses that are affine in loop counts and in values fixed during the loops.",
+    ops: [
+        For, Parallel, If, Yield, Load, Store, VectorLoad, VectorStore, Prefetch, Apply, Min, Max, LinearizeIndex,
+        DelinearizeIndex,
+    ],
+    grammar: grammar::parse,
+}
+
+/// A map with the values that it is applied to: its dimensions, and then its symbols.
+#[derive(Clone, Copy, Debug)]
+pub struct Applied<'a> {
+    pub map: AffineMap,
+    pub operands: &'a [Value],
+}
+
+/// An op whose operands must be valid dimensions and symbols.
+trait Restricted {
+    /// Each list of operands, with how many of them are dimensions.
+    fn affine_operands<'a>(&self, ir: &'a Ir) -> Vec<(&'a [Value], usize)>;
+}
+
+/// The arguments of a function are valid symbols. What a call passes for them is sure to be one only if the call lies
+/// directly in an affine scope.
+macro_rules! inlinable_at_top_level {
+    ($($op:ident),*) => {$(
+        impl ConditionallyInlinable for $op {
+            fn can_inline_at(&self, ir: &Ir, call: Op) -> bool {
+                call.parent(ir).is_some_and(|parent| parent.has(ir, Traits::AffineScope))
+            }
+        }
+    )*};
+}
+inlinable_at_top_level!(For, Parallel, If, Load, Store, VectorLoad, VectorStore, Prefetch, Apply);
+
+/// Whether `expr` divides by positive constants only, so that computing it cannot trap.
+fn is_total(expr: AffineExpr, ir: &Ir) -> bool {
+    expr.walk(ir).all(|kind| match kind {
+        AffineKind::Binary(AffineOp::Mod | AffineOp::FloorDiv | AffineOp::CeilDiv, _, divisor) => {
+            divisor.as_constant(ir).is_some_and(|divisor| divisor > 0)
+        }
+        _ => true,
+    })
+}
+
+impl Applied<'_> {
+    fn is_total(self, ir: &Ir) -> bool {
+        self.map.results(ir).iter().all(|&expr| is_total(expr, ir))
+    }
+
+    fn verify(self, op: Op, ir: &Ir) -> Result<()> {
+        terrace_base::check::count(op, ir, "map operands", self.operands.len(), self.map.inputs(ir))
+    }
+
+    /// The results, if all operands are constants.
+    pub fn constants(self, ir: &Ir) -> Option<Vec<i64>> {
+        self.map.eval(ir, &constants(self.operands, ir)?)
+    }
+}
+
+fn constants(values: &[Value], ir: &Ir) -> Option<Vec<i64>> {
+    values.iter().map(|value| value.constant_int(ir)).collect()
+}

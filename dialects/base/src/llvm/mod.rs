@@ -1,0 +1,11 @@
+//! The one op of the llvm dialect that front ends leave in affine code.
+
+use terrace_core::prelude::*;
+
+dialect! { name: "llvm", doc: "The one LLVM op that front ends leave in affine code.", ops: [Undef] }
+
+/// An unspecified value.
+#[op("llvm.mlir.undef", traits(Pure), format = "attr-dict `:` type($result)")]
+pub struct Undef {
+    result: Def,
+}
