@@ -51,7 +51,8 @@ struct Copier<'a> {
 impl Copier<'_> {
     fn op(&mut self, op: Op) -> Op {
         let ir = &mut *self.ir;
-        let copy = ir.new_op_like(op, &op.operands(ir).to_vec(), &op.result_types(ir));
+        let operands = op.operands(ir).to_vec();
+        let copy = ir.new_op_like(op, &operands, &op.result_types(ir));
         self.mapping.insert_all(op.results(ir), copy.results(ir));
         self.pending.extend(op.regions(ir).iter().copied().zip(copy.regions(ir).iter().copied()));
         self.copies.push(copy);

@@ -62,12 +62,15 @@ fn pass_flag(pass: &PassDef) -> Arg {
         .conflicts_with_all(["pass_pipeline", "run_reproducer"])
 }
 
-/// Returns the options, and the passes in order, each with the text of its own options.
+/// The name of a pass, and the text of its options.
+pub type PassFlag = (&'static str, String);
+
+/// Returns the options, and the passes in order.
 pub fn parse(
     registry: &Registry,
     name: &str,
     args: impl IntoIterator<Item = OsString>,
-) -> Result<(Options, Vec<(&'static str, String)>), clap::Error> {
+) -> Result<(Options, Vec<PassFlag>), clap::Error> {
     let flags = registry.passes().iter().map(|pass| pass_flag(pass));
     let command = Options::command().bin_name(name).no_binary_name(true).args(flags);
     // LLVM's tools take long flags with one dash too.

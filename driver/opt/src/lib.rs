@@ -82,7 +82,7 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(ir: &'a mut Ir, options: &'a Options, passes: &[(&str, String)]) -> Result<Self> {
+    fn new(ir: &'a mut Ir, options: &'a Options, passes: &[cli::PassFlag]) -> Result<Self> {
         let trace = Trace::new(&options.trace);
         let mut job = Job { ir, options, anchor: None, pipeline: Pipeline::new(), trace };
         for (name, settings) in passes {

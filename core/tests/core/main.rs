@@ -1,0 +1,8 @@
+//! Tests of the core on a dialect of their own.
+
+mod affine;
+mod dialect;
+mod editing;
+mod passes;
+mod random;
+mod rewriting;
