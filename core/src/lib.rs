@@ -39,6 +39,7 @@ pub mod decl;
 mod diagnostic;
 mod dominance;
 mod effects;
+pub mod exec;
 mod interfaces;
 mod intern;
 mod ir;

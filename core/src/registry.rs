@@ -93,6 +93,7 @@ pub struct Registry {
     dialects: Vec<&'static Dialect>,
     passes: Vec<&'static PassDef>,
     advice: Vec<(&'static str, &'static str)>,
+    pub(crate) representations: Vec<(&'static Parametric, crate::exec::Representation)>,
 }
 
 impl Registry {

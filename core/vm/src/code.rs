@@ -1,5 +1,7 @@
 //! The builder of routines.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
 use crate::lanes::{Mask, Registers};
@@ -78,8 +80,7 @@ impl Code {
     }
 
     pub fn constant(&mut self, ty: Scalar, bits: Bits) -> Slot {
-        let words = [ty.wrap(bits) as u64, (ty.wrap(bits) >> 64) as u64];
-        Slot { reg: self.constants(&words[..ty.registers()]), ty }
+        Slot { reg: self.constants(&ty.words(bits).collect::<Vec<_>>()), ty }
     }
 
     pub fn index(&mut self, value: i64) -> Slot {
@@ -191,6 +192,20 @@ impl Code {
         self.place(done);
     }
 
+    /// Sets `mark` to the number of live stack buffers.
+    pub fn mark_stack(&mut self, mark: Reg) {
+        self.step(MarkStack(mark));
+    }
+
+    /// Frees the stack buffers that were made since `mark` was set.
+    pub fn release_stack(&mut self, mark: Reg) {
+        self.together(move |group| {
+            let depth = group.lanes().map(|lane| group.registers.get(mark, lane)).max().unwrap_or(u64::MAX);
+            group.machine.memory.release_stack(depth as usize, group.site);
+            Ok(())
+        });
+    }
+
     /// Stops the program with `message` unless `condition` holds.
     pub fn require(&mut self, condition: Slot, message: String) {
         self.step(Require(condition.reg, message));
@@ -219,10 +234,24 @@ impl Code {
     }
 }
 
+struct MarkStack(Reg);
+
+impl Step for MarkStack {
+    fn one(&self, cells: &[Cell<u64>], machine: &mut Machine) -> Outcome {
+        cells[self.0.0].set(machine.memory.stack_depth() as u64);
+        Ok(())
+    }
+
+    fn many(&self, registers: Registers, active: &Mask, machine: &mut Machine) -> Outcome {
+        active.lanes().for_each(|lane| registers.cell(self.0, lane).set(machine.memory.stack_depth() as u64));
+        Ok(())
+    }
+}
+
 struct Require(Reg, String);
 
 impl Step for Require {
-    fn one(&self, cells: &[std::cell::Cell<u64>], _: &mut Machine) -> Outcome {
+    fn one(&self, cells: &[Cell<u64>], _: &mut Machine) -> Outcome {
         if cells[self.0.0].get() == 0 { fault!("{}", self.1) } else { Ok(()) }
     }
 

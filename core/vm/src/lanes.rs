@@ -107,8 +107,6 @@ impl<'a> Registers<'a> {
     }
 
     pub fn set_bits(self, slot: Slot, lane: usize, bits: Bits) {
-        for word in 0..slot.ty.registers() {
-            self.cell(slot.reg + word, lane).set((slot.ty.wrap(bits) >> (64 * word)) as u64);
-        }
+        slot.ty.words(bits).enumerate().for_each(|(position, word)| self.cell(slot.reg + position, lane).set(word));
     }
 }

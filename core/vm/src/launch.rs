@@ -47,6 +47,8 @@ pub struct Launch {
     pub routine: RoutineId,
     pub grid: Extent,
     pub block: Extent,
+    /// The blocks in a cluster.
+    pub cluster: Extent,
     pub dynamic_shared_bytes: usize,
     pub site: Site,
 }
@@ -101,6 +103,9 @@ impl Machine<'_> {
         if self.is_simulating() {
             launch.grid.check("grid", MAX_GRID)?;
             launch.block.check("block", MAX_BLOCK)?;
+        }
+        if launch.cluster.0.iter().zip(launch.grid.0).any(|(&cluster, grid)| cluster < 1 || grid % cluster != 0) {
+            fault!("invalid launch: the cluster {} does not divide the grid {}", launch.cluster, launch.grid);
         }
         let threads = launch.block.volume();
         if threads > MAX_THREADS as u64 {

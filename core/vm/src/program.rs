@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Add;
 
 use crate::lanes::{Mask, Registers};
-use crate::{Allocation, Machine, Outcome, Scalar};
+use crate::{Allocation, Bits, Machine, Outcome, Scalar};
 
 /// A 64-bit register of the running routine. Each thread has its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,11 @@ impl Scalar {
     #[inline(always)]
     pub fn registers(self) -> usize {
         if self.width() > 64 { 2 } else { 1 }
+    }
+
+    /// The contents of a value's registers.
+    pub fn words(self, bits: Bits) -> impl Iterator<Item = u64> {
+        (0..self.registers()).map(move |word| (self.wrap(bits) >> (64 * word)) as u64)
     }
 }
 

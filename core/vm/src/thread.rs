@@ -1,7 +1,9 @@
 //! What a running instruction sees.
 
+use std::ops::Range;
+
 use crate::lanes::{Mask, Registers};
-use crate::{Bits, Dim, Extent, Fault, Machine, MemRef, Outcome, Reg, Site, Slot, View, WARP_SIZE};
+use crate::{Bits, BufferId, Dim, Extent, Fault, Machine, MemRef, Outcome, Reg, Site, Slot, View};
 
 /// One thread of a kernel, or the host.
 pub struct Thread<'t, 'p> {
@@ -43,7 +45,8 @@ impl Thread<'_, '_> {
         let int = |reg| self.word(reg) as i64;
         let dim = |axis| Dim { size: int(memref.size(axis)), stride: int(memref.stride(axis)) };
         View {
-            buffer: crate::BufferId(self.word(memref.buffer())),
+            buffer: BufferId(self.word(memref.buffer())),
+            base: int(memref.base()),
             offset: int(memref.offset()),
             dims: (0..self.word(memref.rank()) as usize).map(dim).collect(),
             element_bytes: memref.element_bytes,
@@ -90,27 +93,28 @@ impl<'t, 'p> Group<'t, 'p> {
 
     /// Fails unless all threads of the block are here.
     pub fn require_block(&self, what: &str) -> Outcome {
-        self.require_all(what, |_| 0..self.block_size())
-    }
-
-    /// Fails unless each warp has all of its threads here, or none.
-    pub fn require_warps(&self, what: &str) -> Outcome {
-        self.require_all(what, |first| first..self.block_size().min(first + WARP_SIZE))
-    }
-
-    fn require_all(&self, what: &str, peers: impl Fn(usize) -> std::ops::Range<usize>) -> Outcome {
-        let block = self.machine.kernel()?.launch.block;
-        if self.active.warps().map(|(_, word)| word.count_ones() as usize).sum::<usize>() == self.block_size() {
-            return Ok(());
+        let present: u32 = self.active.warps().map(|(_, word)| word.count_ones()).sum();
+        if present as usize == self.block_size() {
+            return self.machine.kernel().map(|_| ());
         }
+        self.require(what, self.lanes().next().unwrap_or(0), 0..self.block_size())
+    }
+
+    /// Fails unless, in each warp that has a thread here, so many lanes from the first are here as `count` gives for it.
+    pub fn require_lanes(&mut self, what: &str, count: impl Fn(&mut Self, usize) -> usize) -> Outcome {
         for (first, word) in self.active.warps() {
-            if let Some(absent) = peers(first).find(|&lane| !self.contains(lane)) {
-                let message =
-                    format!("divergent {what}: thread {} does not reach it", block.coordinates(absent as u64));
-                return Err(Fault::new(message).in_lane(first + word.trailing_zeros() as usize));
-            }
+            let lane = first + word.trailing_zeros() as usize;
+            let end = self.block_size().min(first + count(self, lane));
+            self.require(what, lane, first..end)?;
         }
         Ok(())
+    }
+
+    fn require(&self, what: &str, lane: usize, mut peers: Range<usize>) -> Outcome {
+        let block = self.machine.kernel()?.launch.block;
+        let Some(absent) = peers.find(|&peer| !self.contains(peer)) else { return Ok(()) };
+        let absent = block.coordinates(absent as u64);
+        Err(Fault::new(format_args!("divergent {what}: it is reached without thread {absent}")).in_lane(lane))
     }
 
     /// Orders the block's earlier memory accesses before its later ones.

@@ -1,6 +1,7 @@
 //! The affine dialect: loops, conditions and accesses whose indices are affine functions of loop counts and of values
 //! that the loops do not change.
 
+mod eval;
 mod access;
 mod control;
 mod expand;
@@ -28,6 +29,7 @@ dialect! {
         DelinearizeIndex,
     ],
     grammar: grammar::parse,
+    setup: eval::setup,
 }
 
 /// A map with the values that it is applied to: its dimensions, and then its symbols.

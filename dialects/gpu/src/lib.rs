@@ -1,5 +1,6 @@
 //! The gpu dialect: kernels, their launches, device memory, and what the threads of a kernel do together.
 
+mod eval;
 mod collective;
 mod ids;
 mod kernel;
@@ -29,6 +30,7 @@ dialect! {
     enums: [AddressSpace, Dimension, ShuffleMode, Reduction],
     types: [ASYNC_TOKEN],
     grammar: grammar::parse,
+    setup: eval::setup,
 }
 
 pub static ASYNC_TOKEN: Parametric =

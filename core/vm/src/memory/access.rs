@@ -22,6 +22,12 @@ pub struct Access {
     pub atomic: bool,
 }
 
+impl Access {
+    pub fn of_element(memref: MemRef, indices: Vec<Reg>, value: Slot) -> Self {
+        Self { memref, indices, value, scalars: 1, alignment: memref.element_bytes, atomic: false }
+    }
+}
+
 impl Code {
     pub fn load(&mut self, access: Access) {
         self.access::<false>(access);
@@ -92,7 +98,7 @@ impl<const STORE: bool, const BYTES: usize, const SEVERAL: bool> Move<STORE, BYT
             }
             offset = offset.wrapping_add(index.wrapping_mul(registers.get(memref.stride(axis), lane)));
         }
-        Ok(offset.wrapping_mul(memref.element_bytes as u64) as i64)
+        Ok(offset.wrapping_mul(memref.element_bytes as u64).wrapping_add(registers.get(memref.base(), lane)) as i64)
     }
 
     #[inline(always)]

@@ -18,6 +18,7 @@ use crate::{Fault, Machine, Outcome, Site, Target};
 
 /// What the CUDA driver aligns allocations to.
 const DEVICE_ALIGNMENT: usize = 256;
+const MAX_ALIGNMENT: i64 = 1 << 30;
 /// How many freed buffers are remembered, to say where one that is used again was freed.
 const FREED_REMEMBERED: usize = 256;
 
@@ -76,8 +77,9 @@ impl Allocation {
         Self { space, lifetime, bytes, grain, alignment, start: 0, site }
     }
 
-    pub fn aligned_to(self, alignment: usize) -> Self {
-        Self { alignment: self.alignment.max(alignment), ..self }
+    pub fn aligned_to(self, alignment: Option<i64>) -> Self {
+        let alignment = alignment.unwrap_or(1).clamp(1, MAX_ALIGNMENT) as usize;
+        Self { alignment: self.alignment.max(alignment.next_power_of_two()), ..self }
     }
 }
 
@@ -109,6 +111,8 @@ pub(crate) struct Buffer {
     /// When simulating, who accessed each grain last. It is empty until a kernel does.
     history: Vec<race::History>,
     pub constant: bool,
+    /// How many frees it will outlast.
+    retained: usize,
 }
 
 impl Buffer {
@@ -251,30 +255,29 @@ impl Machine<'_> {
 
     /// Ends the life of a buffer, which must have been made with `lifetime`.
     pub fn free(&mut self, id: BufferId, lifetime: Lifetime, site: Site) -> Outcome {
-        let buffer = self.memory.get(id)?;
+        let buffer = self.memory.get_mut(id)?;
         if buffer.allocation.lifetime != lifetime {
             return Err(buffer.fault(format_args!("invalid free: this op does not release that kind of buffer")));
         }
-        self.memory.release(id, site);
+        match buffer.retained {
+            0 => self.memory.release(id, site),
+            _ => buffer.retained -= 1,
+        }
         Ok(())
     }
 
-    /// The number of live stack buffers, to return to with [`Machine::release_stack`].
-    pub fn stack_depth(&self) -> usize {
-        self.memory.stack_depth()
-    }
-
-    pub fn release_stack(&mut self, depth: usize, site: Site) {
-        self.memory.release_stack(depth, site);
+    /// Makes a buffer need one more [`Machine::free`].
+    pub fn retain(&mut self, id: BufferId) -> Outcome {
+        self.memory.get_mut(id).map(|buffer| buffer.retained += 1)
     }
 
     pub fn allocation(&self, id: BufferId) -> Outcome<Allocation> {
         Ok(self.memory.get(id)?.allocation)
     }
 
-    /// The address of a buffer's base.
-    pub fn address(&self, id: BufferId) -> Outcome<u64> {
-        Ok(if id == BufferId::NULL { 0 } else { self.memory.get(id)?.address })
+    /// The address that lies `bytes` past a buffer's base.
+    pub fn address(&self, id: BufferId, bytes: i64) -> Outcome<u64> {
+        Ok(if id == BufferId::NULL { 0 } else { self.memory.get(id)?.address }.wrapping_add(bytes as u64))
     }
 
     /// Lets kernels use a buffer of the host's, or stops them.

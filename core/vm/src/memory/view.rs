@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::{BufferId, Outcome, Reg, fault};
 
-/// The registers of a memref: its rank, buffer and offset, then the size and stride of each dimension.
+/// The registers of a memref: its rank, buffer, base and offset, then the size and stride of each dimension.
 #[derive(Clone, Copy, Debug)]
 pub struct MemRef {
     pub first: Reg,
@@ -18,7 +18,7 @@ impl MemRef {
     pub const MAX_UNRANKED: usize = 32;
 
     pub const fn registers(rank: usize) -> usize {
-        3 + 2 * rank
+        4 + 2 * rank
     }
 
     pub fn rank(self) -> Reg {
@@ -31,8 +31,13 @@ impl MemRef {
     }
 
     #[inline(always)]
-    pub fn offset(self) -> Reg {
+    pub fn base(self) -> Reg {
         self.first + 2
+    }
+
+    #[inline(always)]
+    pub fn offset(self) -> Reg {
+        self.first + 3
     }
 
     #[inline(always)]
@@ -56,6 +61,8 @@ pub struct Dim {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
     pub buffer: BufferId,
+    /// The memref's aligned pointer, in bytes from the buffer's base.
+    pub base: i64,
     pub offset: i64,
     pub dims: SmallVec<[Dim; 4]>,
     pub element_bytes: usize,
@@ -68,20 +75,25 @@ impl View {
         for axis in (1..dims.len()).rev() {
             dims[axis - 1].stride = dims[axis].stride.wrapping_mul(dims[axis].size);
         }
-        Self { buffer, offset: 0, dims, element_bytes }
+        Self { buffer, base: 0, offset: 0, dims, element_bytes }
+    }
+
+    /// A row-major view that starts where this one does.
+    pub fn reshaped(&self, sizes: &[i64]) -> Self {
+        Self { base: self.base, offset: self.offset, ..Self::dense(self.buffer, sizes, self.element_bytes) }
     }
 
     /// The contents of its registers.
     pub fn words(&self) -> impl Iterator<Item = u64> {
         let dims = self.dims.iter().flat_map(|dim| [dim.size as u64, dim.stride as u64]);
-        [self.dims.len() as u64, self.buffer.0, self.offset as u64].into_iter().chain(dims)
+        [self.dims.len() as u64, self.buffer.0, self.base as u64, self.offset as u64].into_iter().chain(dims)
     }
 
     /// The inverse of [`View::words`].
     pub fn from_words(words: &[u64], element_bytes: usize) -> Self {
         let pairs = words[MemRef::registers(0)..MemRef::registers(words[0] as usize)].chunks(2);
         let dims = pairs.map(|pair| Dim { size: pair[0] as i64, stride: pair[1] as i64 }).collect();
-        Self { buffer: BufferId(words[1]), offset: words[2] as i64, dims, element_bytes }
+        Self { buffer: BufferId(words[1]), base: words[2] as i64, offset: words[3] as i64, dims, element_bytes }
     }
 
     pub fn sizes(&self) -> Vec<i64> {
@@ -111,7 +123,7 @@ impl View {
             let reach = (dim.size - 1).checked_mul(dim.stride)?;
             Some((low.checked_add(reach.min(0))?, high.checked_add(reach.max(0))?))
         });
-        let bytes = |elements: i64| elements.checked_mul(self.element_bytes as i64);
+        let bytes = |elements: i64| elements.checked_mul(self.element_bytes as i64)?.checked_add(self.base);
         match ends.and_then(|(low, high)| Some(bytes(low)?..bytes(high.checked_add(1)?)?)) {
             Some(span) if span.end.checked_sub(span.start).is_some() => Ok(span),
             _ => fault!("a memref of sizes {:?} does not fit in memory", self.sizes()),
@@ -131,7 +143,7 @@ impl View {
         }
         let (mut indices, mut offset) = (vec![0; outer.len()], self.offset);
         loop {
-            visit(offset * self.element_bytes as i64, run as usize * self.element_bytes)?;
+            visit(self.base + offset * self.element_bytes as i64, run as usize * self.element_bytes)?;
             let Some(axis) = (0..outer.len()).rfind(|&axis| indices[axis] + 1 < outer[axis].size) else {
                 return Ok(());
             };

@@ -1,22 +1,9 @@
 //! Folders for elementwise ops. Unless an op's `fastmath` flags allow it, none changes a bit of a result, not even of
 //! a NaN: so `x * 1.0`, which quiets a signalling NaN, stays.
 
-use super::{CmpIPredicate, Elementwise, FastMath, Select, fastmath};
+use super::{CmpIPredicate, Elementwise, FastMath, Select, fastmath, scalar_of};
 use terrace_core::prelude::*;
 use terrace_vm::{IntPredicate, Prim, Scalar};
-
-/// What the scalar arithmetic calls `ty`, if it can compute with it.
-pub fn scalar_of(ty: Type, ir: &Ir) -> Option<Scalar> {
-    Some(match *ty.kind(ir) {
-        TypeKind::Index => Scalar::INDEX,
-        TypeKind::Int(width @ 1..=Scalar::MAX_WIDTH, _) => Scalar::Int(width),
-        TypeKind::Float(FloatKind::F16) => Scalar::F16,
-        TypeKind::Float(FloatKind::BF16) => Scalar::BF16,
-        TypeKind::Float(FloatKind::F32) => Scalar::F32,
-        TypeKind::Float(FloatKind::F64) => Scalar::F64,
-        _ => return None,
-    })
-}
 
 /// The number that a constant is, or that all of its elements are.
 pub(crate) fn uniform(value: Value, ir: &Ir) -> Option<Attr> {

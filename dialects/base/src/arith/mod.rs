@@ -1,5 +1,6 @@
 //! The arith dialect.
 
+mod eval;
 mod attrs;
 mod casts;
 pub(crate) mod families;
@@ -9,7 +10,7 @@ mod syntax;
 
 pub use attrs::*;
 pub use casts::*;
-pub use fold::scalar_of;
+pub use terrace_core::exec::{Elementwise, scalar_of};
 
 use crate::ensure;
 use families::*;
@@ -29,12 +30,7 @@ dialect! {
     ],
     enums: [FastMath, Overflow],
     constant: materialize,
-}
-
-/// An op that computes each element of its results from the same element of its operands.
-pub trait Elementwise {
-    /// The function that gives the result at this position.
-    fn prim(&self, ir: &Ir, result: usize) -> Prim;
+    setup: eval::setup,
 }
 
 /// The `fastmath` flags of any op.

@@ -1,7 +1,7 @@
 //! Canonical forms of integer arithmetic.
 
-use super::fold::{filled, scalar_of, uniform};
-use super::{Elementwise, Overflow, constant};
+use super::fold::{filled, uniform};
+use super::{Elementwise, Overflow, constant, scalar_of};
 use terrace_core::prelude::*;
 use terrace_vm::Prim;
 

@@ -1,9 +1,16 @@
 //! The builtin dialect.
 
+mod eval;
+
 use crate::check;
 use terrace_core::prelude::*;
 
-dialect! { name: "builtin", doc: "The ops that hold a program together.", ops: [Module, UnrealizedConversionCast] }
+dialect! {
+    name: "builtin",
+    doc: "The ops that hold a program together.",
+    ops: [Module, UnrealizedConversionCast],
+    setup: eval::setup,
+}
 
 /// Holds functions, globals and other modules.
 #[op("builtin.module", default_dialect = "builtin", verify = verify_module,

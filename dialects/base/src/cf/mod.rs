@@ -1,12 +1,18 @@
 //! The cf dialect.
 
+mod eval;
 mod syntax;
 
 use crate::{check, ensure};
 use syntax::SWITCH_CASES;
 use terrace_core::prelude::*;
 
-dialect! { name: "cf", doc: "Branches between the blocks of a region.", ops: [Assert, Br, CondBr, Switch] }
+dialect! {
+    name: "cf",
+    doc: "Branches between the blocks of a region.",
+    ops: [Assert, Br, CondBr, Switch],
+    setup: eval::setup,
+}
 
 /// Stops the program with a message unless `condition` is 1.
 #[op("cf.assert", implements(MemoryEffects), patterns(drop_true_assertion), format = "$condition `,` $msg attr-dict")]

@@ -1,5 +1,6 @@
 //! The func dialect.
 
+mod eval;
 pub mod signature;
 mod syntax;
 
@@ -8,7 +9,12 @@ use signature::DictArray;
 use syntax::CALLEE_TYPE;
 use terrace_core::prelude::*;
 
-dialect! { name: "func", doc: "Functions and calls.", ops: [Func, Return, Call, CallIndirect, Constant] }
+dialect! {
+    name: "func",
+    doc: "Functions and calls.",
+    ops: [Func, Return, Call, CallIndirect, Constant],
+    setup: eval::setup,
+}
 
 /// An op that may not stand in every place where its function is called.
 pub trait ConditionallyInlinable {

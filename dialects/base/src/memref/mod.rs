@@ -1,5 +1,6 @@
 //! The memref dialect.
 
+pub mod eval;
 mod access;
 mod buffers;
 mod queries;
@@ -24,6 +25,7 @@ dialect! {
         ExtractStridedMetadata, AssumeAlignment, DistinctObjects, Cast, MemorySpaceCast, SubView, ReinterpretCast,
         View, Transpose, CollapseShape, ExpandShape, Reshape,
     ],
+    setup: eval::setup,
 }
 
 /// The type of a value that is known to be a ranked memref.

@@ -1,5 +1,6 @@
 //! The scf dialect.
 
+pub mod eval;
 mod builders;
 pub mod patterns;
 pub mod syntax;
@@ -16,6 +17,7 @@ dialect! {
     doc: "Structured control flow: loops and conditionals whose bodies are regions.",
     ops: [For, If, While, Condition, Parallel, Reduce, ReduceReturn, ExecuteRegion, IndexSwitch, Yield],
     grammar: grammar::parse,
+    setup: eval::setup,
 }
 
 /// Hands values to the op around it.

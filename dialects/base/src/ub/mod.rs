@@ -1,8 +1,16 @@
 //! The ub dialect.
 
+pub(crate) mod eval;
+
 use terrace_core::prelude::*;
 
-dialect! { name: "ub", doc: "Undefined behaviour, made explicit.", ops: [Poison, Unreachable], attrs: [POISON] }
+dialect! {
+    name: "ub",
+    doc: "Undefined behaviour, made explicit.",
+    ops: [Poison, Unreachable],
+    attrs: [POISON],
+    setup: eval::setup,
+}
 
 pub static POISON: Parametric = Parametric::new("ub.poison", "A value that is poison throughout.");
 

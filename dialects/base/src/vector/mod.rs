@@ -1,5 +1,6 @@
 //! The part of the vector dialect that moves and prints vectors.
 
+mod eval;
 mod syntax;
 
 use crate::mixed::{self, Mixed, SQUARE_LIST};
@@ -12,6 +13,7 @@ dialect! {
     doc: "Moving vectors between memory and scalars, and printing.",
     ops: [Print, Load, Store, Extract, Insert, FromElements, Broadcast],
     enums: [Punctuation],
+    setup: eval::setup,
 }
 
 enum_attr! {

@@ -1,0 +1,96 @@
+//! Reading and writing elements.
+
+use super::nothing;
+use crate::memref::{AtomicRmw, Copy, GenericAtomicRmw, Load, Prefetch, Store};
+use terrace_core::exec::Translator;
+use terrace_core::exec::vm::{Access, Copier, Prim, Slot};
+use terrace_core::prelude::*;
+
+pub fn setup(registry: &mut Registry) {
+    registry.define::<Load>(|op, t| {
+        let indices = t.slots(op.indices(t.ir));
+        access(t, Direction::Load, op.result(t.ir), op.memref(t.ir), &indices, op.alignment(t.ir))
+    });
+    registry.define::<Store>(|op, t| {
+        let indices = t.slots(op.indices(t.ir));
+        access(t, Direction::Store, op.value(t.ir), op.memref(t.ir), &indices, op.alignment(t.ir))
+    });
+    registry.define::<Copy>(|op, t| {
+        let (source, target) = (t.memref(op.source(t.ir)), t.memref(op.target(t.ir)));
+        t.code.effect(move |thread| thread.copy(&thread.view(target), &thread.view(source), Copier::Thread));
+        Ok(())
+    });
+    registry.define::<AtomicRmw>(|op, t| {
+        atomically(t, op.result(t.ir), op.memref(t.ir), op.indices(t.ir), |t, old| {
+            let value = t.slot(op.value(t.ir));
+            Ok(op.kind(t.ir).prim().map_or(value, |prim| t.code.compute(prim, &[old, value])))
+        })
+    });
+    registry.define::<GenericAtomicRmw>(|op, t| {
+        atomically(t, op.result(t.ir), op.memref(t.ir), op.indices(t.ir), |t, old| {
+            let body = op.body(t.ir).block(t.ir);
+            t.bind(body.arg(t.ir, 0), old.reg);
+            t.body(body).map(|yielded| t.slot(yielded[0]))
+        })
+    });
+    registry.define::<Prefetch>(nothing);
+}
+
+#[derive(Clone, std::marker::Copy, PartialEq, Eq)]
+pub enum Direction {
+    Load,
+    Store,
+}
+
+/// Moves `value`, an element of `memref` or a vector of them, from or to the place that `indices` give.
+/// The address is promised to be a multiple of `alignment`, or else of an element's size.
+pub fn access(
+    t: &mut Translator,
+    direction: Direction,
+    value: Value,
+    memref: Value,
+    indices: &[Slot],
+    alignment: Option<i64>,
+) -> Result<()> {
+    let (ty, elements) = (value.ty(t.ir), t.elements(value));
+    let is_element = memref.ty(t.ir).element(t.ir) == Some(ty);
+    let shape = ty.shape(t.ir).filter(|_| !is_element).unwrap_or_default();
+    let (scalars, outer) = shape.split_last().map_or((elements.len(), shape), |(&last, outer)| (last as usize, outer));
+    if outer.len() >= indices.len().max(1) {
+        return Err(t.unsupported("the vector has more dimensions than the memref"));
+    }
+    let memref = t.memref(memref);
+    for (row, slots) in elements.chunks(scalars).enumerate() {
+        let (mut indices, mut rest) = (indices.to_vec(), row as i64);
+        for (index, size) in indices.iter_mut().rev().skip(1).zip(outer.iter().rev()) {
+            let shift = t.code.index(rest % size);
+            (*index, rest) = (t.code.compute(Prim::AddI, &[*index, shift]), rest / size);
+        }
+        let alignment = alignment.filter(|_| row == 0).map_or(memref.element_bytes, |bytes| bytes as usize);
+        let indices = indices.iter().map(|index| index.reg).collect();
+        let access = Access { memref, indices, value: slots[0], scalars, alignment, atomic: false };
+        match direction {
+            Direction::Load => t.code.load(access),
+            Direction::Store => t.code.store(access),
+        }
+    }
+    Ok(())
+}
+
+/// Loads an element into `old` and stores what `update` makes of it, with no other thread in between.
+fn atomically(
+    t: &mut Translator,
+    old: Value,
+    memref: Value,
+    indices: &[Value],
+    update: impl FnOnce(&mut Translator, Slot) -> Result<Slot>,
+) -> Result<()> {
+    let (memref, indices, old) = (t.memref(memref), t.registers(indices), t.slot(old));
+    let access = |value| Access { atomic: true, ..Access::of_element(memref, indices.clone(), value) };
+    let exclusive = t.code.begin_exclusive();
+    t.code.load(access(old));
+    let new = update(t, old)?;
+    t.code.store(access(new));
+    t.code.end_exclusive(exclusive);
+    Ok(())
+}
