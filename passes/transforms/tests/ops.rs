@@ -30,7 +30,7 @@ fn every_op_is_compared_with_upstream() {
     let registry = registry();
     let mut missing: BTreeSet<_> = registry.ops().map(|def| def.name).collect();
     for (ir, root) in samples(&registry) {
-        root.walk(&ir).for_each(|op| drop(missing.remove(op.name(&ir))));
+        root.walk(&ir).for_each(|op| _ = missing.remove(op.name(&ir)));
     }
     assert!(missing.is_empty(), "lit-tests/dialects/syntax has no use of {missing:?}");
 }
@@ -62,7 +62,7 @@ fn damages(ir: &Ir, op: Op) -> Vec<Damage> {
     }
     for index in (0..op.regions(ir).len()).filter(|&index| !op.region(ir, index).is_empty(ir)) {
         damages.push(Box::new(move |ir, op| op.region(ir, index).retain_blocks(ir, |_| false)));
-        damages.push(Box::new(move |ir, op| drop(op.region(ir, index).block(ir).add_arg(ir, Type::INDEX, Loc::UNKNOWN))));
+        damages.push(Box::new(move |ir, op| _ = op.region(ir, index).block(ir).add_arg(ir, Type::INDEX, Loc::UNKNOWN)));
     }
     damages
 }
