@@ -3,6 +3,7 @@
 use super::MAX_BRACKET_DEPTH;
 use crate::{Diagnostic, Result, Source};
 use logos::Logos;
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,27 +105,69 @@ impl Kind {
     }
 }
 
-/// Packed, because a large file has several tokens for each ten bytes.
+/// Six bytes, because a large file has a token for each four bytes of text.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
-pub(super) struct Token {
+struct Token {
     start: u32,
-    /// For an opening bracket the index of its partner, and otherwise the offset of the token's end.
-    link: u32,
-    pub kind: Kind,
+    /// For an opening bracket how many tokens later its partner comes, and otherwise the length of the text.
+    reach: u8,
+    kind: Kind,
 }
 
-impl Token {
-    #[inline]
-    pub fn span(self) -> Range<usize> {
-        let start = self.start as usize;
-        start..if self.kind.closer().is_some() { start + 1 } else { self.link as usize }
+/// A `reach` that is too large for its byte.
+const FAR: u8 = u8::MAX;
+
+/// The tokens of a file. The last is `End`.
+pub(super) struct TokenList {
+    tokens: Vec<Token>,
+    far_reaches: FxHashMap<u32, u32>,
+}
+
+impl TokenList {
+    fn push(&mut self, kind: Kind, span: Range<usize>) {
+        self.tokens.push(Token { start: span.start as u32, reach: 0, kind });
+        self.set_reach(self.last(), span.len());
     }
 
-    /// The index of the partner of an opening bracket.
     #[inline]
-    pub fn partner(self) -> Option<usize> {
-        self.kind.closer().map(|_| self.link as usize)
+    fn set_reach(&mut self, index: usize, reach: usize) {
+        self.tokens[index].reach = reach.min(FAR.into()) as u8;
+        if reach >= FAR.into() {
+            self.far_reaches.insert(index as u32, reach as u32);
+        }
+    }
+
+    #[inline]
+    fn reach(&self, index: usize) -> usize {
+        match self.tokens[index].reach {
+            FAR => self.far_reaches[&(index as u32)] as usize,
+            near => near.into(),
+        }
+    }
+
+    #[inline]
+    fn last(&self) -> usize {
+        self.tokens.len() - 1
+    }
+
+    #[inline]
+    pub fn kind(&self, index: usize) -> Kind {
+        self.tokens.get(index).map_or(Kind::End, |token| token.kind)
+    }
+
+    /// Where the token lies in the text. Positions past the last token count as that.
+    #[inline]
+    pub fn span(&self, index: usize) -> Range<usize> {
+        let index = index.min(self.last());
+        let Token { start, kind, .. } = self.tokens[index];
+        start as usize..start as usize + if kind.closer().is_some() { 1 } else { self.reach(index) }
+    }
+
+    /// The position after a token or, if it opens a bracket, after the partner.
+    #[inline]
+    pub fn after(&self, index: usize) -> usize {
+        index + 1 + self.kind(index).closer().map_or(0, |_| self.reach(index))
     }
 }
 
@@ -141,46 +184,44 @@ fn dims_length(text: &str) -> usize {
     }
 }
 
-/// The tokens of a part of `source`, and then `End`.
-pub(super) fn lex(source: &Source, range: Range<usize>) -> Result<Vec<Token>> {
+/// The tokens of a part of `source`.
+pub(super) fn lex(source: &Source, range: Range<usize>) -> Result<TokenList> {
     let mut lexer = Kind::lexer(&source.text[..range.end]);
     lexer.bump(range.start);
-    let mut tokens: Vec<Token> = Vec::with_capacity(range.len() / 4 + 1);
-    let mut open: Vec<usize> = Vec::new();
+    let mut list = TokenList { tokens: Vec::with_capacity(range.len() / 3), far_reaches: FxHashMap::default() };
+    let (mut open, mut end) = (Vec::<usize>::new(), range.start);
     let error = |offset: usize, message: &str| Diagnostic::error(source.loc(offset), message);
-    let unclosed =
-        |token: Token| error(token.span().start, &format!("this '{}' is never closed", &source.text[token.span()]));
+    let unclosed = |span: Range<usize>| error(span.start, &format!("this '{}' is never closed", &source.text[span]));
     while let Some(kind) = lexer.next() {
-        let Range { start, end } = lexer.span();
+        let start = lexer.span().start;
         let kind = match kind {
             Ok(kind) => kind,
             Err(()) if lexer.slice().contains('"') => return Err(error(start, "this string does not end on its line")),
             Err(()) => Kind::Other,
         };
-        let index = tokens.len();
-        tokens.push(Token { start: start as u32, link: end as u32, kind });
+        list.push(kind, lexer.span());
+        let index = list.last();
+        end = lexer.span().end;
         match kind {
             Kind::LParen | Kind::LSquare | Kind::LBrace | Kind::Less | Kind::LTrailer => {
                 if open.len() == MAX_BRACKET_DEPTH {
                     return Err(error(start, &format!("brackets nest more than {MAX_BRACKET_DEPTH} deep")));
                 }
                 open.push(index);
-                let is_shaped =
-                    |before: usize| matches!(&source.text[tokens[before].span()], "memref" | "tensor" | "vector");
+                let is_shaped = |before| matches!(&source.text[list.span(before)], "memref" | "tensor" | "vector");
                 if kind == Kind::Less && index.checked_sub(1).is_some_and(is_shaped) {
-                    let length = dims_length(lexer.remainder());
-                    lexer.bump(length);
-                    tokens.push(Token { start: end as u32, link: (end + length) as u32, kind: Kind::Dims });
+                    lexer.bump(dims_length(lexer.remainder()));
+                    list.push(Kind::Dims, end..lexer.span().end);
                 }
             }
             Kind::RParen | Kind::RSquare | Kind::RBrace | Kind::Greater | Kind::RTrailer => match open.last() {
-                Some(&opener) if tokens[opener].kind.closer() == Some(kind) => {
-                    tokens[opener].link = index as u32;
+                Some(&opener) if list.kind(opener).closer() == Some(kind) => {
+                    list.set_reach(opener, index - opener);
                     open.pop();
                 }
                 _ if kind == Kind::Greater => {}
-                Some(&opener) if open.iter().any(|&outer| tokens[outer].kind.closer() == Some(kind)) => {
-                    return Err(unclosed(tokens[opener]).note(source.loc(start), "expected to end before this"));
+                Some(&opener) if open.iter().any(|&outer| list.kind(outer).closer() == Some(kind)) => {
+                    return Err(unclosed(list.span(opener)).note(source.loc(start), "expected to end before this"));
                 }
                 _ => return Err(error(start, &format!("this '{}' closes nothing", lexer.slice()))),
             },
@@ -188,9 +229,8 @@ pub(super) fn lex(source: &Source, range: Range<usize>) -> Result<Vec<Token>> {
         }
     }
     if let Some(&opener) = open.last() {
-        return Err(unclosed(tokens[opener]));
+        return Err(unclosed(list.span(opener)));
     }
-    let end = tokens.last().map_or(range.start, |last| last.span().end) as u32;
-    tokens.push(Token { start: end, link: end, kind: Kind::End });
-    Ok(tokens)
+    list.push(Kind::End, end..end);
+    Ok(list)
 }

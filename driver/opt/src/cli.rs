@@ -62,6 +62,11 @@ fn pass_flag(pass: &PassDef) -> Arg {
         .conflicts_with_all(["pass_pipeline", "run_reproducer"])
 }
 
+/// The command line of the tool that is typed as `name`.
+pub fn command(registry: &Registry, name: &str) -> clap::Command {
+    Options::command().bin_name(name).no_binary_name(true).args(registry.passes().iter().map(|pass| pass_flag(pass)))
+}
+
 /// The name of a pass, and the text of its options.
 pub type PassFlag = (&'static str, String);
 
@@ -71,8 +76,6 @@ pub fn parse(
     name: &str,
     args: impl IntoIterator<Item = OsString>,
 ) -> Result<(Options, Vec<PassFlag>), clap::Error> {
-    let flags = registry.passes().iter().map(|pass| pass_flag(pass));
-    let command = Options::command().bin_name(name).no_binary_name(true).args(flags);
     // LLVM's tools take long flags with one dash too.
     let double_dash = |arg: OsString| match arg.to_str().and_then(|arg| arg.strip_prefix('-')) {
         Some(flag) if !flag.starts_with('-') && flag.split('=').next().is_some_and(|name| name.len() > 1) => {
@@ -80,7 +83,7 @@ pub fn parse(
         }
         _ => arg,
     };
-    let matches = command.try_get_matches_from(args.into_iter().map(double_dash))?;
+    let matches = command(registry, name).try_get_matches_from(args.into_iter().map(double_dash))?;
     let mut passes = Vec::new();
     for pass in registry.passes() {
         let settings = matches.get_many::<String>(pass.name).into_iter().flatten();

@@ -14,6 +14,7 @@ mod reference;
 mod reproducer;
 mod trace;
 
+pub use cli::command;
 pub use files::{load, read_source, write_output};
 pub use reference::reference_pages;
 pub use trace::{Trace, TraceOptions};

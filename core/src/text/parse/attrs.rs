@@ -220,7 +220,7 @@ impl Parser<'_> {
     pub(super) fn verbatim(&mut self, tokens: Range<usize>) -> Result<String> {
         let (mut text, mut expanded) = (String::new(), 0usize);
         for index in tokens.clone() {
-            if index > tokens.start && self.tokens[index - 1].span().end < self.tokens[index].span().start {
+            if index > tokens.start && !self.gap_before(index).is_empty() {
                 text.push(' ');
             }
             let (token, before) = (self.text_at(index), text.len());

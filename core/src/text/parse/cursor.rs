@@ -9,25 +9,30 @@ use std::ops::Range;
 impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn kind_at(&self, index: usize) -> Kind {
-        self.tokens.get(index).map_or(Kind::End, |token| token.kind)
+        self.tokens.kind(index)
     }
 
     /// The text of the token at a position.
     #[inline]
     pub fn text_at(&self, index: usize) -> &'a str {
-        self.tokens.get(index).map_or("", |token| &self.source.text[token.span()])
+        &self.source.text[self.tokens.span(index)]
     }
 
     /// The text from the first of some tokens to the last.
     #[inline]
     pub(super) fn text_of(&self, tokens: Range<usize>) -> &'a str {
-        &self.source.text[self.tokens[tokens.start].span().start..self.tokens[tokens.end - 1].span().end]
+        &self.source.text[self.tokens.span(tokens.start).start..self.tokens.span(tokens.end - 1).end]
+    }
+
+    /// The spaces and comments between a token and the one before it.
+    pub(super) fn gap_before(&self, index: usize) -> &'a str {
+        self.source.text.get(self.tokens.span(index - 1).end..self.tokens.span(index).start).unwrap_or_default()
     }
 
     /// The position after a token or, if it opens a bracket, after the partner.
     #[inline]
     pub(super) fn after(&self, index: usize) -> usize {
-        self.tokens[index].partner().unwrap_or(index) + 1
+        self.tokens.after(index)
     }
 
     /// Like `after`, if the token is of this kind, and otherwise `index` itself.
@@ -38,7 +43,7 @@ impl<'a> Parser<'a> {
 
     /// The location of the token at a position.
     pub fn loc_at(&self, index: usize) -> Loc {
-        self.source.loc(self.tokens[index.min(self.tokens.len() - 1)].span().start)
+        self.source.loc(self.tokens.span(index).start)
     }
 
     pub fn error_at(&self, index: usize, message: impl Display) -> Diagnostic {
@@ -102,7 +107,7 @@ impl<'a> Parser<'a> {
     /// Whether the next token is this keyword or punctuation.
     #[inline]
     pub fn at(&self, text: &str) -> bool {
-        self.source.text.as_bytes()[self.tokens[self.position].span()] == *text.as_bytes()
+        self.source.text.as_bytes()[self.tokens.span(self.position)] == *text.as_bytes()
     }
 
     /// Passes the next token if it is this keyword or punctuation.
@@ -140,18 +145,12 @@ impl<'a> Parser<'a> {
 
     /// Reads values with commas between them, perhaps none. A comma that no value follows stays.
     pub fn operands(&mut self) -> Vec<ValueRef> {
-        let mut operands = Vec::new();
-        self.each_operand(|_, operand| operands.push(operand));
-        operands
-    }
-
-    pub(super) fn each_operand(&mut self, mut found: impl FnMut(&mut Self, ValueRef)) {
-        let mut more = self.at_operand();
+        let (mut operands, mut more) = (Vec::new(), self.at_operand());
         while more {
-            let operand = ValueRef(self.advance());
-            found(self, operand);
+            operands.push(ValueRef(self.advance()));
             more = self.peek_ahead(1) == Kind::Value && self.eat(",");
         }
+        operands
     }
 
     /// Reads `%name: type`, and any `loc(...)` after it.

@@ -4,7 +4,7 @@ use super::attrs::is_attr_name;
 use super::types::is_type_name;
 use super::{Parser, shared};
 use crate::text::Kind;
-use crate::text::lexer::Token;
+use crate::text::lexer::TokenList;
 use crate::{AffineExpr, Attr, Diagnostic, Result, Type};
 use lalrpop_util::ParseError;
 use std::ops::Range;
@@ -30,7 +30,7 @@ pub(super) enum Parsed {
 pub struct Tokens<'a> {
     first: Option<Tok<'a>>,
     text: &'a str,
-    all: &'a [Token],
+    all: &'a TokenList,
     run: Range<usize>,
     for_dialect: bool,
 }
@@ -38,33 +38,30 @@ pub struct Tokens<'a> {
 impl Tokens<'_> {
     /// The kind and the end of the token that a dialect's grammar sees at `index`.
     fn dialect_token(&self, index: usize, text: &str) -> (Kind, usize) {
-        let (token, next) = (self.all[index], self.all[index + 1]);
-        let after_next = next.partner().map_or(index + 1, |partner| partner + 1);
-        let has_angles = next.kind == Kind::Less;
-        let after_angles = if has_angles { after_next } else { index + 1 };
-        match token.kind {
+        let (all, next) = (self.all, self.all.kind(index + 1));
+        let has_angles = next == Kind::Less;
+        let after_angles = if has_angles { all.after(index + 1) } else { index + 1 };
+        match all.kind(index) {
             Kind::Bang => (Kind::Type, after_angles),
             Kind::Hash => (Kind::Attribute, after_angles),
             Kind::Id if is_type_name(text, has_angles) => (Kind::Type, after_angles),
             Kind::Id if has_angles && is_attr_name(text) => (Kind::Attribute, after_angles),
-            Kind::Id if text == "loc" && next.kind == Kind::LParen => (Kind::Location, after_next),
-            Kind::Less => (Kind::Angles, token.partner().unwrap_or(index) + 1),
+            Kind::Id if text == "loc" && next == Kind::LParen => (Kind::Location, all.after(index + 1)),
+            Kind::Less => (Kind::Angles, all.after(index)),
             kind => (kind, index + 1),
         }
     }
 
     fn shared_token(&self, index: usize, text: &str) -> (Kind, usize) {
         let is_elements = |word| matches!(word, "dense" | "dense_resource" | "sparse");
-        let is_read_by_hand = |before: Token| match before.kind {
-            Kind::Id => matches!(&self.text[before.span()], word if word == "array" || is_elements(word)),
+        let is_read_by_hand = |before| match self.all.kind(before) {
+            Kind::Id => matches!(&self.text[self.all.span(before)], word if word == "array" || is_elements(word)),
             kind => matches!(kind, Kind::Hash | Kind::Bang | Kind::RSquare),
         };
-        match self.all[index] {
-            token if token.kind == Kind::Less && is_read_by_hand(self.all[index - 1]) => {
-                (Kind::Angles, token.partner().unwrap_or(index) + 1)
-            }
-            token if token.kind == Kind::Id && is_elements(text) => (Kind::Attribute, index + 1),
-            token => (token.kind, index + 1),
+        match self.all.kind(index) {
+            Kind::Less if is_read_by_hand(index - 1) => (Kind::Angles, self.all.after(index)),
+            Kind::Id if is_elements(text) => (Kind::Attribute, index + 1),
+            kind => (kind, index + 1),
         }
     }
 }
@@ -77,10 +74,9 @@ impl<'a> Iterator for Tokens<'a> {
         if let Some(first) = self.first.take() {
             return Some(Ok((index - usize::from(self.for_dialect), first, index)));
         }
-        let token = self.all[self.run.next()?];
-        let text = &self.text[token.span()];
-        let (kind, end) = match token.partner() {
-            Some(partner) if token.kind == Kind::LBrace => (Kind::Braces, partner + 1),
+        let text = &self.text[self.all.span(self.run.next()?)];
+        let (kind, end) = match self.all.kind(index) {
+            Kind::LBrace => (Kind::Braces, self.all.after(index)),
             _ if self.for_dialect => self.dialect_token(index, text),
             _ => self.shared_token(index, text),
         };
@@ -180,7 +176,7 @@ impl<'a> Parser<'a> {
     }
 
     fn starts_line(&self, index: usize) -> bool {
-        self.source.text[self.tokens[index - 1].span().end..self.tokens[index].span().start].contains('\n')
+        self.gap_before(index).contains('\n')
     }
 
     /// Whether `%a, %b:2 = name` starts at a position.

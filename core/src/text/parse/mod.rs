@@ -24,7 +24,7 @@ lalrpop_util::lalrpop_mod!(
 
 pub use grammar::{Grammar, GrammarError, Tok, Tokens};
 
-use super::lexer::{Token, lex};
+use super::lexer::{TokenList, lex};
 use crate::{Attr, Ir, Op, Result, Source, Type};
 use rustc_hash::FxHashMap;
 use std::ops::{Deref, Range};
@@ -67,7 +67,7 @@ pub struct Parser<'a> {
     ir: &'a mut Ir,
     options: ParseOptions,
     source: &'a Source,
-    tokens: &'a [Token],
+    tokens: &'a TokenList,
     position: usize,
     record: record::Record,
     names: names::Names<'a>,

@@ -1,0 +1,3 @@
+fn main() {
+    terrace_grammar::build("src/seq.lalrpop");
+}
