@@ -12,6 +12,9 @@ use std::sync::Arc;
 /// Inserts an op that has this constant value and type, if the dialect has one.
 pub type Materializer = fn(&mut Rewriter, Attr, Type) -> Option<Value>;
 
+/// Checks a rule that spans many ops, for an op and all inside it.
+pub type Verifier = fn(&crate::Ir, crate::Op) -> crate::Result<()>;
+
 /// What [`dialect!`](crate::dialect) declares.
 pub struct Dialect {
     pub name: &'static str,
@@ -93,6 +96,7 @@ pub struct Registry {
     dialects: Vec<&'static Dialect>,
     passes: Vec<&'static PassDef>,
     advice: Vec<(&'static str, &'static str)>,
+    pub(crate) verifiers: Vec<Verifier>,
     pub(crate) representations: Vec<(&'static Parametric, crate::exec::Representation)>,
 }
 
@@ -127,6 +131,11 @@ impl Registry {
     pub fn attach<O: OpType, T: Any + Send + Sync>(&mut self, value: T) {
         let kind = self.kind_of(O::def());
         self.kinds[kind as usize].attachments.insert(0, (TypeId::of::<T>(), Arc::new(value)));
+    }
+
+    /// Adds a check that runs after the ops' own verifiers. It suits a rule whose work the ops can share.
+    pub fn add_verifier(&mut self, verifier: Verifier) {
+        self.verifiers.push(verifier);
     }
 
     /// Sets the note that goes with an error about an unknown op of `dialect`, such as how to lower it.

@@ -31,6 +31,7 @@ pub fn verify(ir: &Ir, root: Op) -> Result<()> {
         }
         symbol_users.extend(op.interface::<dyn SymbolUser>(ir));
     }
+    ir.registry().verifiers.iter().try_for_each(|verify| verify(ir, root))?;
     symbol_users.iter().try_for_each(|user| user.verify_symbols(ir, &mut symbols))
 }
 
