@@ -42,6 +42,25 @@ func.func @unchanged_carried_value(%n: index, %x: f32) -> f32 {
   return %0 : f32
 }
 
+// CHECK-LABEL: @unused_results
+// CHECK-NEXT: %[[LAST:.*]] = affine.for %{{.*}} iter_args(%[[B:[a-z0-9]*]] = %arg2) -> (f32)
+// CHECK-NEXT: %[[NEXT:.*]] = scf.if %arg0 -> (f32)
+// CHECK-NEXT: scf.yield %[[B]] : f32
+// CHECK: affine.yield %[[NEXT]] : f32
+// CHECK: return %[[LAST]]
+func.func @unused_results(%c: i1, %n: index, %x: f32) -> f32 {
+  %0:2 = affine.for %i = 0 to %n iter_args(%a = %n, %b = %x) -> (index, f32) {
+    %1:2 = scf.if %c -> (index, f32) {
+      scf.yield %i, %b : index, f32
+    } else {
+      %2 = arith.negf %b : f32
+      scf.yield %n, %2 : index, f32
+    }
+    affine.yield %1#0, %1#1 : index, f32
+  }
+  return %0#1 : f32
+}
+
 // CHECK-LABEL: @known_conditions
 // CHECK-NEXT: vector.print str "case"
 // CHECK-NEXT: return %arg1
@@ -67,10 +86,7 @@ func.func @known_conditions(%x: f32, %y: f32) -> f32 {
 }
 
 // CHECK-LABEL: @known_branches
-// CHECK-NOT: cf.cond_br
-// CHECK-NOT: cf.switch
-// CHECK-NOT: return %arg0
-// CHECK: return %arg1
+// CHECK-NEXT: return %arg1
 func.func @known_branches(%x: f32, %y: f32) -> f32 {
   %true = arith.constant true
   %flag = arith.constant -1 : i8

@@ -45,10 +45,10 @@ func.func @subscripts(%m: memref<?x?xf32>, %n: index, %x: f32) {
   return
 }
 
-// Folding leaves the count where a symbol was, so it becomes a dimension.
+// Folding leaves the count where a symbol was, which no affine op allows.
 // CHECK-LABEL: @symbol_becomes_count
 // CHECK: affine.for %[[I:.*]] = 0 to 8
-// CHECK-NEXT: affine.apply #{{.*}}(%[[I]]){{$}}
+// CHECK-NEXT: arith.addi %[[I]], %c1
 func.func @symbol_becomes_count() {
   %c0 = arith.constant 0 : index
   affine.for %i = 0 to 8 {

@@ -12,6 +12,8 @@
 // CHECK-NOT: affine
 // CHECK: memref.prefetch
 // CHECK-NOT: affine
+// CHECK: memref.dma_wait
+// CHECK-NOT: affine
 
 #bounds = affine_map<(d0) -> (d0, 2 - d0, -1)>
 

@@ -1,6 +1,6 @@
 //! Memory accesses with affine subscripts.
 
-use crate::{Applied, Restricted, normalize, syntax, validity};
+use crate::{Applied, Restricted, normalize, syntax};
 use terrace_base::func::ConditionallyInlinable;
 use terrace_base::memref::{self, bypass_casts};
 use terrace_base::{check, ensure};
@@ -27,7 +27,7 @@ macro_rules! access {
                 let check: fn($op, &Ir) -> Result<()> = $check;
                 op.subscripts(ir).verify(*op, ir)?;
                 check::indices(*op, ir, op.memref(ir), op.map(ir).results(ir).len())?;
-                check(op, ir).and_then(|()| validity::verify(*op, ir))
+                check(op, ir)
             }
 
             fn normalize(op: $op, ir: &Ir) -> Option<Edit> {

@@ -1,10 +1,12 @@
 //! Loops and conditions.
 
-use crate::{Applied, Restricted, constants, is_total, normalize, syntax, validity};
+use crate::{Applied, Restricted, constants, is_total, normalize, syntax};
 use std::ops::Range;
 use terrace_base::arith::{self, AtomicKind};
 use terrace_base::func::ConditionallyInlinable;
-use terrace_base::scf::patterns::{drop_empty_else, forward_unchanged, run_once};
+use terrace_base::scf::patterns::{
+    drop_empty_else, drop_unused_carried, drop_unused_results, forward_unchanged, run_once,
+};
 use terrace_base::{check, ensure, loop_like};
 use terrace_core::prelude::*;
 
@@ -24,7 +26,7 @@ pub struct Yield {
 /// The body gets the count and the carried values, which start as `inits` and end as the results.
 #[op("affine.for", traits(RecursiveEffects, RecursivelySpeculatable, SingleBlock, AllocationScope), terminator = Yield,
      implements(LoopLike, ConditionallySpeculatable, Restricted, ConditionallyInlinable), verify = verify_for,
-     patterns(normalize_for, unroll_short_for, forward_unchanged), print = syntax::print_for)]
+     patterns(normalize_for, unroll_short_for, forward_unchanged, drop_unused_carried), print = syntax::print_for)]
 pub struct For {
     #[name = "lowerBoundMap"]
     lower_map: Prop<MapAttr>,
@@ -102,8 +104,7 @@ fn verify_for(op: For, ir: &Ir) -> Result<()> {
         ensure!(op, ir, !bound.map.results(ir).is_empty(), "needs bounds with at least one result");
         bound.verify(*op, ir)?;
     }
-    check::counted_loop::<Yield>(*op, ir, &[Type::INDEX], op.inits(ir))?;
-    validity::verify(*op, ir)
+    check::counted_loop::<Yield>(*op, ir, &[Type::INDEX], op.inits(ir))
 }
 
 fn normalize_for(op: For, ir: &Ir) -> Option<Edit> {
@@ -127,7 +128,7 @@ fn unroll_short_for(op: For, ir: &Ir) -> Option<Edit> {
 /// Runs one region if its operands lie in a set, and the other otherwise.
 #[op("affine.if", traits(RecursiveEffects, RecursivelySpeculatable, SingleBlock), terminator = Yield,
      implements(ConditionallySpeculatable, Restricted, ConditionallyInlinable), verify = verify_if,
-     patterns(normalize_if, decide_if, drop_empty_else), print = syntax::print_if)]
+     patterns(normalize_if, decide_if, drop_unused_results, drop_empty_else), print = syntax::print_if)]
 pub struct If {
     condition: Prop<SetAttr>,
     inputs: Operands<Index>,
@@ -151,12 +152,11 @@ impl Restricted for If {
 
 fn verify_if(op: If, ir: &Ir) -> Result<()> {
     check::count(*op, ir, "set operands", op.inputs(ir).len(), op.condition(ir).inputs(ir))?;
-    check::conditional::<Yield>(*op, ir)?;
-    validity::verify(*op, ir)
+    check::conditional::<Yield>(*op, ir)
 }
 
 fn normalize_if(op: If, ir: &Ir) -> Option<Edit> {
-    let (set, operands) = normalize::set(*op, ir, op.condition(ir), op.inputs(ir))?;
+    let (set, operands) = normalize::set(ir, op.condition(ir), op.inputs(ir))?;
     edit(move |rw| {
         op.set_condition(rw, set);
         op.set_inputs(rw, &operands);
@@ -198,11 +198,11 @@ pub struct Groups;
 impl Property for Groups {
     type Value<'a> = Vec<usize>;
 
-    const EXPECTED: &'static str = "dense i32 elements, at most 65536 of them";
+    const EXPECTED: &'static str = "dense i32 elements, at most 1024 of them";
 
     fn get(attr: Attr, ir: &Ir) -> Option<Vec<usize>> {
         let ty = attr.ty(ir).filter(|ty| ty.element(ir) == Some(Type::I32))?;
-        let count = ty.element_count(ir).filter(|&count| count <= 1 << 16)?;
+        let count = ty.element_count(ir).filter(|&count| count <= 1024)?;
         Some(attr.dense_bits(ir)?.into_iter().map(|size| size as usize).cycle().take(count as usize).collect())
     }
 
@@ -280,6 +280,5 @@ fn verify_parallel(op: Parallel, ir: &Ir) -> Result<()> {
     for (kind, &ty) in reductions.into_iter().zip(&results) {
         ensure!(op, ir, kind.accepts(ty, ir), "cannot reduce {} with '{}'", ty.show(ir), kind.keyword());
     }
-    check::body::<Yield>(*op, ir, op.body(ir), &vec![Type::INDEX; steps.len()], &results)?;
-    validity::verify(*op, ir)
+    check::body::<Yield>(*op, ir, op.body(ir), &vec![Type::INDEX; steps.len()], &results)
 }

@@ -7,10 +7,11 @@ use terrace_base::{check, ensure};
 use terrace_core::prelude::*;
 
 macro_rules! map_ops {
-    ($($(#[doc = $doc:tt])* $op:ident $name:tt $pick:ident, $verify:ident, ($($interface:ident),*);)*) => {$(
+    ($($(#[doc = $doc:tt])* $op:ident $name:tt $pick:ident, $verify:ident, ($($interface:ident),*) $($pattern:ident)?;)*) => {$(
         $(#[doc = $doc])*
         #[op($name, traits(NoEffects), implements(ConditionallySpeculatable $(, $interface)*), verify = $verify,
-             fold = $op::simplify, patterns($op::normalize), format = "custom<syntax::APPLIED>($map, $inputs) attr-dict")]
+             fold = $op::simplify, patterns($($pattern,)? $op::normalize),
+             format = "custom<syntax::APPLIED>($map, $inputs) attr-dict")]
         pub struct $op { map: Prop<MapAttr>, inputs: Operands<Index>, result: Def<Index> }
 
         impl $op {
@@ -38,7 +39,7 @@ macro_rules! map_ops {
 
 map_ops! {
     /// The one result of a map.
-    Apply "affine.apply" next, verify_apply, (Restricted, ConditionallyInlinable);
+    Apply "affine.apply" next, verify_apply, (Restricted, ConditionallyInlinable) expand_if_invalid;
     /// The least of the results of a map.
     Min "affine.min" min, verify_extremum, ();
     /// The greatest of the results of a map.
@@ -57,13 +58,23 @@ fn only_operand(Applied { map, operands }: Applied, ir: &Ir) -> Option<Folded> {
 
 fn verify_apply(op: Apply, ir: &Ir) -> Result<()> {
     op.applied(ir).verify(*op, ir)?;
-    check::count(*op, ir, "map results", op.map(ir).results(ir).len(), 1)?;
-    validity::verify(*op, ir)
+    check::count(*op, ir, "map results", op.map(ir).results(ir).len(), 1)
+}
+
+/// The symbols of an `affine.apply` may be any index but a dimension. Folding can turn one into a dimension.
+fn expand_if_invalid(op: Apply, ir: &Ir) -> Option<Edit> {
+    let (map, inputs) = (op.map(ir), op.inputs(ir));
+    inputs[map.dims(ir)..].iter().find(|&&symbol| validity::is_only_dimension(symbol, *op, ir))?;
+    let inputs = inputs.to_vec();
+    edit(move |rw| {
+        let results = crate::expand(rw, map, &inputs);
+        rw.replace(op, &results);
+    })
 }
 
 impl Restricted for Apply {
     fn affine_operands<'a>(&self, ir: &'a Ir) -> Vec<(&'a [Value], usize)> {
-        vec![(self.inputs(ir).get(self.map(ir).dims(ir)..).unwrap_or_default(), 0)]
+        vec![(&self.inputs(ir)[self.map(ir).dims(ir)..], 0)]
     }
 }
 

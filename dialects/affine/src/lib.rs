@@ -1,9 +1,10 @@
 //! The affine dialect: loops, conditions and accesses whose indices are affine functions of loop counts and of values
 //! that the loops do not change.
 
-mod eval;
 mod access;
 mod control;
+mod dma;
+mod eval;
 mod expand;
 mod index;
 mod normalize;
@@ -12,6 +13,7 @@ mod validity;
 
 pub use access::*;
 pub use control::*;
+pub use dma::*;
 pub use expand::*;
 pub use index::*;
 pub use validity::{Role, Scope};
@@ -26,10 +28,15 @@ dialect! {
     doc: "Loops, conditions and memory accesses that are affine in loop counts and in values fixed during the loops.",
     ops: [
         For, Parallel, If, Yield, Load, Store, VectorLoad, VectorStore, Prefetch, Apply, Min, Max, LinearizeIndex,
-        DelinearizeIndex,
+        DelinearizeIndex, DmaStart, DmaWait,
     ],
     grammar: grammar::parse,
-    setup: eval::setup,
+    setup: setup,
+}
+
+fn setup(registry: &mut Registry) {
+    registry.add_verifier(validity::verify);
+    eval::setup(registry);
 }
 
 /// A map with the values that it is applied to: its dimensions, and then its symbols.
@@ -56,7 +63,7 @@ macro_rules! inlinable_at_top_level {
         }
     )*};
 }
-inlinable_at_top_level!(For, Parallel, If, Load, Store, VectorLoad, VectorStore, Prefetch, Apply);
+inlinable_at_top_level!(For, Parallel, If, Load, Store, VectorLoad, VectorStore, Prefetch, Apply, DmaStart, DmaWait);
 
 /// Whether `expr` divides by positive constants only, so that computing it cannot trap.
 fn is_total(expr: AffineExpr, ir: &Ir) -> bool {

@@ -1,9 +1,12 @@
 //! The canonical form of a map or a set with its operands: constants and `affine.apply` ops are taken into it, like
 //! terms are collected, and each operand that is still needed appears once.
 
-use crate::{Apply, Role, Scope};
+use crate::Apply;
 use smallvec::SmallVec;
 use terrace_core::prelude::*;
+
+/// Composing maps can double their size at each step, so it stops at this many operators and operands.
+const MAX_COMPOSED_SIZE: usize = 100;
 
 type Exprs = SmallVec<[AffineExpr; 8]>;
 
@@ -65,22 +68,21 @@ impl Inputs {
 }
 
 /// The canonical form of expressions over `operands`, the first `dims` of which are dimensions, unless they have it.
-fn normalize(op: Op, ir: &Ir, old: &[AffineExpr], dims: usize, operands: &[Value]) -> Option<(Exprs, Inputs)> {
-    // Folding may have put a loop count in the place of a symbol of an `affine.apply`, which then has to give way.
-    let is_count = |value| Scope::around(op, ir).role(value, ir) == Role::Dimension;
-    let may_demote = op.is::<Apply>(ir) && old.iter().all(|expr| expr.is_pure_affine(ir));
-    let is_dim = |index: usize| index < dims || may_demote && is_count(operands[index]);
+fn normalize(ir: &Ir, old: &[AffineExpr], dims: usize, operands: &[Value]) -> Option<(Exprs, Inputs)> {
     let is_plain = |(index, value): (usize, &Value)| {
         let absorbable = value.def_op(ir).is_some_and(|op| op.has(ir, Traits::ConstantLike) || op.is::<Apply>(ir));
-        !absorbable && !operands[..index].contains(value) && is_dim(index) == (index < dims)
+        !absorbable && !operands[..index].contains(value)
     };
     let (mut exprs, mut inputs) = (Exprs::from_slice(old), Inputs::default());
     if operands.iter().enumerate().all(is_plain) {
         inputs = Inputs { dims: operands[..dims].into(), symbols: operands[dims..].into() };
     } else {
-        let new: Exprs = operands.iter().enumerate().map(|(i, &value)| inputs.absorb(ir, value, is_dim(i))).collect();
+        let new: Exprs = operands.iter().enumerate().map(|(i, &value)| inputs.absorb(ir, value, i < dims)).collect();
         exprs.iter_mut().for_each(|expr| *expr = expr.substitute(ir, &new[..dims], &new[dims..]));
-        if !exprs.iter().all(|expr| expr.is_within_limits(ir)) {
+        let is_swollen = |(new, old): (&AffineExpr, &AffineExpr)| {
+            new.walk(ir).nth(MAX_COMPOSED_SIZE).is_some() && new.walk(ir).nth(old.walk(ir).count()).is_some()
+        };
+        if exprs.iter().zip(old).any(is_swollen) {
             return None;
         }
         exprs.iter_mut().for_each(|expr| *expr = expr.simplify(ir));
@@ -92,7 +94,7 @@ fn normalize(op: Op, ir: &Ir, old: &[AffineExpr], dims: usize, operands: &[Value
 /// The pattern for a map and its operands that lie in these fields of `op`.
 pub(crate) fn map_field(op: Op, ir: &Ir, map_field: Field, operand_field: Field) -> Option<Edit> {
     let map = op.prop(ir, map_field)?.as_map(ir)?;
-    let (exprs, inputs) = normalize(op, ir, map.results(ir), map.dims(ir), op.values(ir, operand_field))?;
+    let (exprs, inputs) = normalize(ir, map.results(ir), map.dims(ir), op.values(ir, operand_field))?;
     let map = AffineMap::new(ir, inputs.dims.len(), inputs.symbols.len(), &exprs);
     edit(move |rw| {
         op.set_values(rw, operand_field, &inputs.values());
@@ -101,9 +103,9 @@ pub(crate) fn map_field(op: Op, ir: &Ir, map_field: Field, operand_field: Field)
 }
 
 /// The canonical form of a set and its operands, unless they have it.
-pub(crate) fn set(op: Op, ir: &Ir, set: IntegerSet, operands: &[Value]) -> Option<(IntegerSet, Vec<Value>)> {
+pub(crate) fn set(ir: &Ir, set: IntegerSet, operands: &[Value]) -> Option<(IntegerSet, Vec<Value>)> {
     let (exprs, equalities): (Vec<_>, Vec<_>) = set.constraints(ir).iter().copied().unzip();
-    let (exprs, inputs) = normalize(op, ir, &exprs, set.dims(ir), operands)?;
+    let (exprs, inputs) = normalize(ir, &exprs, set.dims(ir), operands)?;
     let constraints: Vec<_> = exprs.into_iter().zip(equalities).collect();
     Some((IntegerSet::new(ir, inputs.dims.len(), inputs.symbols.len(), &constraints), inputs.values()))
 }

@@ -1,6 +1,7 @@
 //! The actions of the affine grammar, the printers that match it, and the directives of the formats.
 
 use crate::{Applied, For, Groups, If, Parallel, Steps};
+use rustc_hash::FxHashMap;
 pub(crate) use terrace_base::arith::AtomicKind;
 use terrace_base::scf::syntax::{self as scf, Carried};
 use terrace_core::prelude::*;
@@ -23,11 +24,15 @@ fn applied<'a>(ir: &'a Ir, op: Op, fields: &[Field]) -> Applied<'a> {
 
 /// `[%i + 1, symbol(%n)]`.
 pub(crate) const SUBSCRIPTS: Directive = Directive {
-    parse: |p, fields| if p.at("[") { p.subscripts().map(|bound| add_bound(p, fields, bound)) } else { p.expect("[") },
+    parse: |p, fields| parse_subscripts(p).map(|bound| add_bound(p, fields, bound)),
     print: |p, op, fields| print_subscripts(p, "[", "]", applied(p.ir(), op, fields)),
 };
 
-fn print_subscripts(p: &mut Printer, open: &str, close: &str, Applied { map, operands }: Applied) {
+pub(crate) fn parse_subscripts(p: &mut Parser) -> Result<Bound> {
+    if p.at("[") { p.subscripts() } else { Err(p.expected("'['")) }
+}
+
+pub(crate) fn print_subscripts(p: &mut Printer, open: &str, close: &str, Applied { map, operands }: Applied) {
     p.text(open);
     p.subscripts(map, operands);
     p.text(close);
@@ -154,14 +159,15 @@ pub(crate) fn print_if(op: If, p: &mut Printer) {
 
 /// Joins the bounds of all dimensions into one map, in which each value is at most one dimension and one symbol.
 fn join(p: &Parser, groups: &[Bound]) -> Bound {
-    let (mut inputs, mut results) = (Inputs::default(), Vec::new());
+    let (mut inputs, mut positions, mut results) = (Inputs::default(), FxHashMap::default(), Vec::new());
     for (map, operands) in groups {
         let dims = map.dims(p);
         let renumber = |(index, &operand): (usize, &ValueRef)| {
             let list = &mut inputs[usize::from(index >= dims)];
-            let position =
-                list.iter().position(|known| p.text_at(known.0) == p.text_at(operand.0)).unwrap_or(list.len());
-            list.extend((position == list.len()).then_some(operand));
+            let position = *positions.entry((index < dims, p.text_at(operand.0))).or_insert_with(|| {
+                list.push(operand);
+                list.len() - 1
+            });
             if index < dims { AffineExpr::dim(p, position as u32) } else { AffineExpr::symbol(p, position as u32) }
         };
         let exprs: Vec<_> = operands.iter().enumerate().map(renumber).collect();

@@ -3,8 +3,9 @@
 //! A symbol is fixed during the loops of its scope: it is defined at the top of the scope or outside it, or it is a
 //! pure function of symbols. A dimension is a symbol, the count of an affine loop, or an affine function of dimensions.
 
-use crate::{Apply, DelinearizeIndex, For, If, LinearizeIndex, Max, Min, Parallel, Restricted};
+use crate::{Apply, DelinearizeIndex, For, LinearizeIndex, Max, Min, Parallel, Restricted};
 use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 use terrace_base::mixed::Mixed;
 use terrace_base::{arith, memref};
 use terrace_core::prelude::*;
@@ -27,10 +28,11 @@ impl Scope {
     /// The innermost scope around `op`.
     pub fn around(op: Op, ir: &Ir) -> Scope {
         let mut regions = std::iter::successors(op.parent_region(ir), |region| region.parent(ir).parent_region(ir));
-        Scope {
-            region: regions.find(|region| region.parent(ir).has(ir, Traits::AffineScope)),
-            roles: Default::default(),
-        }
+        Scope::of(regions.find(|region| region.parent(ir).has(ir, Traits::AffineScope)))
+    }
+
+    fn of(region: Option<Region>) -> Scope {
+        Scope { region, roles: FxHashMap::default() }
     }
 
     pub fn role(&mut self, value: Value, ir: &Ir) -> Role {
@@ -78,9 +80,8 @@ impl Scope {
             let is_fixed = self.is_outside_loops(source, ir) || size_behind(op, ir).map(role) == Some(Role::Symbol);
             return if is_static || is_fixed { Role::Symbol } else { Role::Neither };
         }
-        let is_affine = op.is::<Apply>(ir) || op.is::<LinearizeIndex>(ir) || op.is::<DelinearizeIndex>(ir);
         match op.operands(ir).iter().copied().map(role).min().unwrap_or(Role::Symbol) {
-            role if is_affine => role,
+            role if keeps_dimensions(op, ir) => role,
             Role::Symbol if op.regions(ir).is_empty() && (op.is_pure(ir) || counts_as_pure(op, ir)) => Role::Symbol,
             _ => Role::Neither,
         }
@@ -104,6 +105,11 @@ impl Scope {
     }
 }
 
+/// Whether the results of `op` are dimensions if its operands are.
+fn keeps_dimensions(op: Op, ir: &Ir) -> bool {
+    op.is::<Apply>(ir) || op.is::<LinearizeIndex>(ir) || op.is::<DelinearizeIndex>(ir)
+}
+
 /// The ops that may divide by zero, and that MLIR nonetheless lets define symbols.
 fn counts_as_pure(op: Op, ir: &Ir) -> bool {
     let is_division = op.is::<arith::RemSI>(ir) || op.is::<arith::RemUI>(ir) || op.is::<arith::FloorDivSI>(ir);
@@ -115,19 +121,24 @@ fn size_behind(op: Op, ir: &Ir) -> Option<Value> {
     if let Mixed::Dynamic(size) = op.cast::<memref::Dim>(ir)?.known_size(ir)? { Some(size) } else { None }
 }
 
-/// Checks the dimensions and symbols of `op` and of all that it holds in the same scope. Only the outermost op of a nest
-/// does the work, so that the role of each value is worked out once.
-pub(crate) fn verify(op: Op, ir: &Ir) -> Result<()> {
-    let mut around = op.ancestors(ir).take_while(|outer| !outer.has(ir, Traits::AffineScope));
-    if around.any(|outer| outer.is::<For>(ir) || outer.is::<If>(ir) || outer.is::<Parallel>(ir)) {
-        return Ok(());
-    }
-    let (mut scope, mut walk) = (Scope::around(op, ir), op.walk(ir));
-    while let Some(inner) = walk.next() {
-        scope.check(inner, ir)?;
-        if inner.has(ir, Traits::AffineScope) {
-            walk.skip_regions();
+/// Checks the dimensions and symbols of all ops inside `root`, working out the role of each value once.
+pub(crate) fn verify(ir: &Ir, root: Op) -> Result<()> {
+    let mut pending = VecDeque::from([(Scope::around(root, ir), root.walk(ir))]);
+    while let Some((mut scope, mut walk)) = pending.pop_front() {
+        while let Some(op) = walk.next() {
+            scope.check(op, ir)?;
+            if op.has(ir, Traits::AffineScope) {
+                pending.extend(op.regions(ir).iter().map(|&region| (Scope::of(Some(region)), region.walk(ir))));
+                walk.skip_regions();
+            }
         }
     }
     Ok(())
+}
+
+/// Whether `value`, an operand of `user`, is a dimension and no symbol.
+pub(crate) fn is_only_dimension(value: Value, user: Op, ir: &Ir) -> bool {
+    let has_dims = |op: Op| op.cast::<Apply>(ir).is_none_or(|apply| apply.map(ir).dims(ir) > 0);
+    value.def_op(ir).is_none_or(|op| keeps_dimensions(op, ir) && has_dims(op))
+        && Scope::around(user, ir).role(value, ir) == Role::Dimension
 }

@@ -49,3 +49,12 @@ func.func @indices(%i: index, %n: index) {
   %6 = affine.linearize_index disjoint [%i, %0] by (4) : index
   return
 }
+
+func.func @dma(%m: memref<?x64xf32>, %near: memref<64xf32, 1>, %tag: memref<1xi32>, %n: index) {
+  affine.for %i = 0 to 8 {
+    affine.dma_start %m[%i + 1, symbol(%n)], %near[%i], %tag[0], %n : memref<?x64xf32>, memref<64xf32, 1>, memref<1xi32>
+    affine.dma_start %near[0], %m[%i, 0], %tag[%i], %n, %n, %i : memref<64xf32, 1>, memref<?x64xf32>, memref<1xi32>
+    affine.dma_wait %tag[%i * 2], %n : memref<1xi32>
+  }
+  return
+}

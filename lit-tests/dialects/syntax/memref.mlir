@@ -58,3 +58,10 @@ func.func @views(%m: memref<8x16xf32>, %d: memref<?x4xf32>, %bytes: memref<?xi8>
   %10 = memref.view %bytes[%i][%i] : memref<?xi8> to memref<?x4xf64>
   return
 }
+
+func.func @dma(%m: memref<?x64xf32>, %near: memref<64xf32, 1>, %tag: memref<1xi32>, %n: index) {
+  memref.dma_start %m[%n, %n], %near[%n], %n, %tag[%n] : memref<?x64xf32>, memref<64xf32, 1>, memref<1xi32>
+  memref.dma_start %near[%n], %m[%n, %n], %n, %tag[%n], %n, %n : memref<64xf32, 1>, memref<?x64xf32>, memref<1xi32>
+  memref.dma_wait %tag[%n], %n : memref<1xi32>
+  return
+}

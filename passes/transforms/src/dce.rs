@@ -28,10 +28,16 @@ pub fn erase_dead_code(ir: &mut Ir, root: Op) {
     }
 }
 
-fn erase_unreachable_blocks(ir: &mut Ir, root: Op) {
+/// The regions with several blocks that known ops have, each before those around it.
+pub(crate) fn branching_regions(ir: &Ir, root: Op) -> Vec<Region> {
     let regions = root.walk(ir).filter(|op| op.is_registered(ir)).flat_map(|op| op.regions(ir));
-    let branching: Vec<Region> = regions.copied().filter(|region| region.blocks(ir).len() > 1).collect();
-    for region in branching.into_iter().rev() {
+    let mut branching: Vec<Region> = regions.copied().filter(|region| region.blocks(ir).len() > 1).collect();
+    branching.reverse();
+    branching
+}
+
+fn erase_unreachable_blocks(ir: &mut Ir, root: Op) {
+    for region in branching_regions(ir, root) {
         let reachable: FxHashSet<Block> =
             Dominance::default().preorder(ir, region).iter().map(|block| block.0).collect();
         region.retain_blocks(ir, |block| reachable.contains(&block));

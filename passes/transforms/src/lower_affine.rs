@@ -52,6 +52,9 @@ fn lower(rw: &mut Rewriter, op: Op) -> Result<Vec<Value>> {
         lower_for(rw, op)
     } else if let Some(op) = op.cast(rw) {
         lower_if(rw, op)
+    } else if op.is::<affine::DmaStart>(rw) || op.is::<affine::DmaWait>(rw) {
+        lower_dma(rw, op);
+        return Ok(Vec::new());
     } else if let Some(op) = op.cast(rw) {
         return lower_parallel(rw, op);
     } else {
@@ -76,6 +79,23 @@ fn lower_access(rw: &mut Rewriter, op: Op, access: &dyn AffineAccess) -> Op {
     } else {
         *memref::Load::build(rw, buffer, &indices, None, None)
     }
+}
+
+fn lower_dma(rw: &mut Rewriter, op: Op) {
+    let indices = |rw: &mut Rewriter, field| {
+        let (map, operands) = owned(affine::dma_subscripts(op, rw, field));
+        expand(rw, map, &operands)
+    };
+    if let Some(wait) = op.cast::<affine::DmaWait>(rw) {
+        let tag = indices(rw, affine::DmaWait::TAG_INDICES);
+        memref::DmaWait::build(rw, wait.tag(rw), &tag, wait.elements(rw));
+        return;
+    }
+    let start = affine::DmaStart::from_op(op);
+    let fields = [affine::DmaStart::SRC_INDICES, affine::DmaStart::DST_INDICES, affine::DmaStart::TAG_INDICES];
+    let ([src, dst, tag], stride) = (fields.map(|field| indices(rw, field)), start.stride(rw).to_vec());
+    let (from, to, elements) = (start.src(rw), start.dst(rw), start.elements(rw));
+    memref::DmaStart::build(rw, from, &src, to, &dst, elements, start.tag(rw), &tag, &stride);
 }
 
 /// Moves the regions of `old` to `new`, and lets `end` replace the `affine.yield` of each.

@@ -40,7 +40,11 @@ type Damage = Box<dyn Fn(&mut Ir, Op)>;
 /// Changes to an op, each of which the generic form can spell.
 fn damages(ir: &Ir, op: Op) -> Vec<Damage> {
     let mut damages: Vec<Damage> = Vec::new();
-    let shaped = [Type::memref(ir, &[], Type::I8), Type::memref(ir, &[DYNAMIC; 3], Type::F32), Type::vector(ir, &[3], Type::F32)];
+    let shaped = [
+        Type::memref(ir, &[], Type::I8),
+        Type::memref(ir, &[DYNAMIC; 3], Type::F32),
+        Type::vector(ir, &[3], Type::F32),
+    ];
     for ty in shaped.into_iter().chain([Type::INDEX, Type::int(ir, 0), Type::int(ir, 65), Type::NONE]) {
         for index in 0..op.operands(ir).len() + op.results(ir).len() {
             damages.push(Box::new(move |ir, op| [op.operands(ir), op.results(ir)].concat()[index].set_type(ir, ty)));
@@ -102,7 +106,9 @@ fn damaged_ops_are_rejected_or_harmless() {
                 accepted += 1;
                 let text = print(ir, root, PrintOptions::default());
                 let reread = Ir::new(&registry).load("damaged", text, ParseOptions::default());
-                reread.and_then(|_| passes.run(ir, root, &mut ())).unwrap_or_else(|error| panic!("{}: {error}", op.name(ir)));
+                reread
+                    .and_then(|_| passes.run(ir, root, &mut ()))
+                    .unwrap_or_else(|error| panic!("{}: {error}", op.name(ir)));
             }
         }
     }

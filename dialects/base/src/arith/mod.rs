@@ -1,8 +1,8 @@
 //! The arith dialect.
 
-mod eval;
 mod attrs;
 mod casts;
+mod eval;
 pub(crate) mod families;
 pub(crate) mod fold;
 pub(crate) mod patterns;

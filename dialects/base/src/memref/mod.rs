@@ -1,8 +1,9 @@
 //! The memref dialect.
 
-pub mod eval;
 mod access;
 mod buffers;
+mod dma;
+pub mod eval;
 mod queries;
 mod reshapes;
 pub mod syntax;
@@ -10,6 +11,7 @@ mod views;
 
 pub use access::*;
 pub use buffers::*;
+pub use dma::*;
 pub use queries::*;
 pub use reshapes::*;
 pub use views::*;
@@ -23,7 +25,7 @@ dialect! {
         Alloc, Alloca, AllocaScope, AllocaScopeReturn, Realloc, Dealloc, Global, GetGlobal, Load, Store, Copy,
         Prefetch, AtomicRmw, GenericAtomicRmw, AtomicYield, Dim, Rank, ExtractAlignedPointerAsIndex,
         ExtractStridedMetadata, AssumeAlignment, DistinctObjects, Cast, MemorySpaceCast, SubView, ReinterpretCast,
-        View, Transpose, CollapseShape, ExpandShape, Reshape,
+        View, Transpose, CollapseShape, ExpandShape, Reshape, DmaStart, DmaWait,
     ],
     setup: eval::setup,
 }

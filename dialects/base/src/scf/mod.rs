@@ -1,7 +1,7 @@
 //! The scf dialect.
 
-pub mod eval;
 mod builders;
+pub mod eval;
 pub mod patterns;
 pub mod syntax;
 
@@ -36,7 +36,7 @@ pub struct Yield {
 /// The body gets the count and the carried values, which start as `inits` and end as the results.
 #[op("scf.for", traits(RecursiveEffects, RecursivelySpeculatable, SingleBlock, AllocationScope), terminator = Yield,
      implements(LoopLike, ConditionallySpeculatable), verify = verify_for, print = syntax::print_for,
-     patterns(patterns::unroll_short_for, patterns::forward_unchanged))]
+     patterns(patterns::unroll_short_for, patterns::forward_unchanged, patterns::drop_unused_carried))]
 pub struct For<T: IntOrIndex> {
     lower_bound: Operand<T>,
     upper_bound: Operand<T>,
@@ -93,7 +93,7 @@ fn verify_for(op: For, ir: &Ir) -> Result<()> {
 /// Runs one region if `condition` is 1, and the other otherwise.
 #[op("scf.if", traits(RecursiveEffects, RecursivelySpeculatable, SingleBlock), terminator = Yield,
      verify = check::conditional::<Yield>, print = syntax::print_if,
-     patterns(patterns::decide_if, patterns::drop_empty_else))]
+     patterns(patterns::decide_if, patterns::drop_unused_results, patterns::drop_empty_else))]
 pub struct If {
     condition: Operand<I1>,
     outputs: Defs,
@@ -194,7 +194,7 @@ fn verify_execute_region(op: ExecuteRegion, ir: &Ir) -> Result<()> {
 
 /// Runs the region of the case that equals `index`, or else the default region.
 #[op("scf.index_switch", traits(RecursiveEffects, SingleBlock), terminator = Yield, verify = verify_index_switch,
-     patterns(patterns::decide_switch), print = syntax::print_index_switch)]
+     patterns(patterns::decide_switch, patterns::drop_unused_results), print = syntax::print_index_switch)]
 pub struct IndexSwitch {
     index: Operand<Index>,
     outputs: Defs,

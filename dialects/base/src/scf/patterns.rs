@@ -24,6 +24,55 @@ pub fn forward_unchanged(op: Op, ir: &Ir) -> Option<Edit> {
     edit(move |rw| forwards.into_iter().for_each(|(old, init)| rw.replace_uses(old, init)))
 }
 
+/// A conditional need not give the results that nothing uses.
+pub fn drop_unused_results(op: Op, ir: &Ir) -> Option<Edit> {
+    op.results(ir).iter().find(|result| !result.is_used(ir))?;
+    let kept: Vec<bool> = op.results(ir).iter().map(|result| result.is_used(ir)).collect();
+    edit(move |rw| keep_results(rw, op, &kept))
+}
+
+/// A loop need not carry a value that neither its body nor anything after it uses. The initial values are its last
+/// operand field.
+pub fn drop_unused_carried(op: Op, ir: &Ir) -> Option<Edit> {
+    let (block, results) = (op.region(ir, 0).entry(ir)?, op.results(ir));
+    let first = block.args(ir).len() - results.len();
+    let is_needed = |index: usize| results[index].is_used(ir) || block.arg(ir, first + index).is_used(ir);
+    (0..results.len()).find(|&index| !is_needed(index))?;
+    let kept: Vec<bool> = (0..results.len()).map(is_needed).collect();
+    edit(move |rw| {
+        let field = Field::Operand(op.definition(rw).operands.len() - 1);
+        let inits = select(op.values(rw, field), &kept);
+        op.set_values(rw, field, &inits);
+        (0..kept.len()).rev().filter(|&index| !kept[index]).for_each(|index| block.remove_arg(rw, first + index));
+        keep_results(rw, op, &kept);
+    })
+}
+
+fn select(values: &[Value], kept: &[bool]) -> Vec<Value> {
+    values.iter().zip(kept).filter_map(|(&value, &keep)| keep.then_some(value)).collect()
+}
+
+/// Replaces `op` with one that yields only some of its results.
+fn keep_results(rw: &mut Rewriter, op: Op, kept: &[bool]) {
+    let (operands, results) = (op.operands(rw).to_vec(), select(op.results(rw), kept));
+    let types = rw.types_of(&results);
+    let new = rw.new_op_like(op, &operands, &types);
+    rw.insert(new);
+    for index in 0..op.regions(rw).len() {
+        let (from, to) = (op.region(rw, index), new.region(rw, index));
+        to.take_blocks(rw, from);
+        if let Some(last) = to.block(rw).terminator(rw) {
+            let yielded = select(last.operands(rw), kept);
+            last.set_operands(rw, &yielded);
+        }
+    }
+    for (index, old) in results.into_iter().enumerate() {
+        let result = new.result(rw, index);
+        rw.replace_uses(old, result);
+    }
+    rw.erase(op);
+}
+
 /// An else block that does nothing need not be there.
 pub fn drop_empty_else(op: Op, ir: &Ir) -> Option<Edit> {
     let block =
