@@ -1,4 +1,5 @@
-//! The system's C library. Compiled host code calls the same functions, so the two agree to the bit.
+//! The system's C library. Compiled host code calls the same functions, so the two agree to the bit, except for
+//! `cbrt`, which Rust's own run-time library supplies.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int};

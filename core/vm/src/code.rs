@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lanes::{Mask, Registers};
 use crate::program::{Call, Instr, Latch, Step};
@@ -19,6 +19,8 @@ pub struct Code {
     routine: Routine,
     labels: Vec<usize>,
     constants: FxHashMap<u64, Reg>,
+    /// The registers that hold the same in every thread.
+    uniform: FxHashSet<usize>,
     /// The op that new instructions belong to.
     pub site: Site,
 }
@@ -75,6 +77,7 @@ impl Code {
         for (position, word) in words.iter().enumerate() {
             self.routine.constants.push((first + position, *word));
             self.constants.insert(*word, first + position);
+            self.promise_uniform(first + position);
         }
         first
     }
@@ -85,6 +88,15 @@ impl Code {
 
     pub fn index(&mut self, value: i64) -> Slot {
         self.constant(Scalar::INDEX, value as Bits)
+    }
+
+    /// Promises that `reg` holds the same in every thread, which makes accesses to private memory faster.
+    pub fn promise_uniform(&mut self, reg: Reg) {
+        self.uniform.insert(reg.0);
+    }
+
+    pub(crate) fn is_uniform(&self, reg: Reg) -> bool {
+        self.uniform.contains(&reg.0)
     }
 
     fn push(&mut self, instr: Instr) {

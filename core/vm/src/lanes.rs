@@ -94,8 +94,8 @@ impl<'a> Registers<'a> {
 
     /// A register of the full warp that starts at thread `first`.
     #[inline(always)]
-    pub fn warp(self, reg: Reg, first: usize) -> &'a [Cell<u64>] {
-        &self.cells[reg.0 * self.threads + first..][..WARP_SIZE]
+    pub fn warp(self, reg: Reg, first: usize) -> &'a [Cell<u64>; WARP_SIZE] {
+        &self.cells[reg.0 * self.threads + first..].as_chunks().0[0]
     }
 
     pub fn broadcast(self, reg: Reg, value: u64) {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use crate::lanes::{Mask, Registers, WARP_SIZE, set_bits};
 use crate::program::Step;
-use crate::{Bits, Code, Fault, IntPredicate, Machine, Outcome, Prim, Reg, Scalar, Slot, Undefined};
+use crate::{Code, Fault, IntPredicate, Machine, Outcome, Prim, Reg, Scalar, Slot, Undefined};
 
 struct Pure<const N: usize, F> {
     result: Reg,
@@ -25,7 +25,7 @@ impl<const N: usize, F: Fn([u64; N]) -> Result<u64, Undefined>> Step for Pure<N,
                 let operands = self.operands.map(|reg| registers.warp(reg, first));
                 let result = registers.warp(self.result, first);
                 for lane in 0..WARP_SIZE {
-                    result[lane].set(compute(operands.map(|cells| cells[lane].get()), first + lane)?);
+                    result[lane].set(compute(std::array::from_fn(|which| operands[which][lane].get()), first + lane)?);
                 }
             } else {
                 for lane in set_bits(word).map(|lane| first + lane) {
@@ -78,7 +78,9 @@ impl Code {
         }
         macro_rules! emit {
             ($prim:expr, $from:expr, $to:expr) => {
-                self.pure(result.reg, regs, move |words| Ok($prim.apply($from, $to, words.map(Bits::from))? as u64))
+                self.pure(result.reg, regs, move |[a, b, c]| {
+                    Ok($prim.apply($from, $to, [a.into(), b.into(), c.into()])? as u64)
+                })
             };
         }
         // The common operations get code of their own, in which the operation and the type are constants.

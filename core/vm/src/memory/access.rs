@@ -42,11 +42,12 @@ impl Code {
         let words = access.scalars * ty.registers();
         let elements = (access.scalars * ty.bytes()).div_ceil(access.memref.element_bytes) as u64;
         let bits = ty.wrap(u128::MAX) as u64;
+        let uniform = access.indices.iter().chain([&access.memref.first]).all(|&reg| self.is_uniform(reg));
         macro_rules! emit {
             ($bytes:literal) => {
                 match words {
-                    1 => self.step(Move::<STORE, $bytes, false> { access, words, elements, bits, site }),
-                    _ => self.step(Move::<STORE, $bytes, true> { access, words, elements, bits, site }),
+                    1 => self.step(Move::<STORE, $bytes, false> { access, words, elements, bits, uniform, site }),
+                    _ => self.step(Move::<STORE, $bytes, true> { access, words, elements, bits, uniform, site }),
                 }
             };
         }
@@ -67,6 +68,8 @@ struct Move<const STORE: bool, const BYTES: usize, const SEVERAL: bool> {
     elements: u64,
     /// The bits of a register that the scalar type uses.
     bits: u64,
+    /// Whether all threads use the same memref and indices.
+    uniform: bool,
     site: Site,
 }
 
@@ -135,6 +138,35 @@ impl<const STORE: bool, const BYTES: usize, const SEVERAL: bool> Move<STORE, BYT
         Ok((buffer.allocation.space, address))
     }
 
+    /// Makes an access that lies at the same place in every thread's copy of a private buffer, with the checks that
+    /// depend on the place made once. Returns false if it is no such access, or if some thread must stop.
+    #[inline(always)]
+    fn in_own_copies(&self, registers: Registers, active: &Mask, machine: &mut Machine) -> bool {
+        let Some(leader) = active.lanes().next().filter(|_| self.uniform) else { return false };
+        let id = BufferId(registers.get(self.access.memref.buffer(), leader));
+        if !machine.memory.get(id).is_ok_and(|buffer| buffer.allocation.space == Space::Private)
+            || self.in_thread(registers, leader, machine).is_err()
+        {
+            return false;
+        }
+        let (Ok(start), Ok(buffer)) = (self.locate(registers, leader), machine.memory.get_mut(id)) else {
+            return false;
+        };
+        let (stride, length) = (buffer.thread_stride, self.length());
+        let (bytes, written) =
+            (&mut buffer.bytes[start as usize..], buffer.written.get_mut(start as usize..).unwrap_or_default());
+        let mut initialised = true;
+        for (first, word) in active.warps() {
+            for lane in set_bits(word).map(|lane| first + lane) {
+                self.transfer(&mut bytes[lane * stride..][..length], registers, lane);
+                if !written.is_empty() {
+                    initialised &= note_access(&mut written[lane * stride..][..length], STORE);
+                }
+            }
+        }
+        initialised
+    }
+
     /// Counts a warp's access. It becomes several requests if it is too wide, or not aligned enough, for one.
     fn count(&self, kernel: &mut Kernel, [global, shared]: [u32; 2], addresses: &mut Addresses) {
         let counters = &mut kernel.counters;
@@ -166,6 +198,9 @@ impl<const STORE: bool, const BYTES: usize, const SEVERAL: bool> Step for Move<S
     }
 
     fn many(&self, registers: Registers, active: &Mask, machine: &mut Machine) -> Outcome {
+        if self.in_own_copies(registers, active, machine) {
+            return Ok(());
+        }
         let mut addresses = [0; WARP_SIZE];
         for (first, word) in active.warps() {
             let (mut global, mut shared) = (0, 0);
@@ -188,6 +223,16 @@ impl<const STORE: bool, const BYTES: usize, const SEVERAL: bool> Step for Move<S
         }
         Ok(())
     }
+}
+
+/// Marks the bytes of a store as initialised, and returns whether they all are.
+#[inline(always)]
+fn note_access(written: &mut [u8], store: bool) -> bool {
+    if store {
+        written.fill(1);
+    }
+    let (words, rest) = written.as_chunks();
+    words.iter().all(|word| *word == [1; 4]) && rest.iter().all(|&byte| byte == 1)
 }
 
 #[cold]
@@ -255,10 +300,7 @@ impl Buffer {
                     .map_err(|other| clock.race(kernel, space, touch.store, other))?;
             }
         }
-        let written = &mut self.written[first..][..length];
-        if touch.store {
-            written.fill(1);
-        } else if written.iter().fold(1, |all, byte| all & byte) == 0 {
+        if !note_access(&mut self.written[first..][..length], touch.store) {
             return Err(self.fault(format_args!("read of uninitialised {space} memory at byte {start}")));
         }
         Ok(first..first + length)

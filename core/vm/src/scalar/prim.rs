@@ -132,8 +132,8 @@ impl Prim {
     #[inline(always)]
     pub fn apply(self, from: Scalar, to: Scalar, operands: [Bits; 3]) -> Result<Bits, Undefined> {
         let [a, b, c] = operands;
-        let signed = |bits| from.signed(bits);
-        let real = |bits| from.to_f64(bits);
+        // The operands as signed integers and as floats. Only what the operation uses is computed.
+        let (i, j, x, y) = (from.signed(a), from.signed(b), from.to_f64(a), from.to_f64(b));
         let shift = || if b < from.width().into() { Ok(b as u32) } else { Err(Undefined::Poison) };
         let divisor = || if b == 0 { Err(Undefined::DivisionByZero) } else { Ok(b) };
         let bits = match self {
@@ -143,16 +143,16 @@ impl Prim {
             Self::DivU => a / divisor()?,
             Self::RemU => a % divisor()?,
             Self::CeilDivU => a.div_ceil(divisor()?),
-            Self::DivS | Self::FloorDivS | Self::CeilDivS if a == from.sign_bit() && signed(b) == -1 => {
+            Self::DivS | Self::FloorDivS | Self::CeilDivS if a == from.sign_bit() && j == -1 => {
                 return Err(Undefined::DivisionOverflow);
             }
             Self::DivS | Self::FloorDivS | Self::CeilDivS | Self::RemS | Self::FloorModS => {
-                self.divide(signed(a), signed(divisor()?)) as Bits
+                self.divide(i, from.signed(divisor()?)) as Bits
             }
             Self::CarryU => (from.wrap(a.wrapping_add(b)) < a).into(),
             Self::MulHighU => high_product(from, a, b),
             Self::MulHighS => {
-                let excess = |factor, other| if signed(factor) < 0 { other } else { 0 };
+                let excess = |factor, other| if from.signed(factor) < 0 { other } else { 0 };
                 high_product(from, a, b).wrapping_sub(excess(a, b)).wrapping_sub(excess(b, a))
             }
             Self::And => a & b,
@@ -160,16 +160,16 @@ impl Prim {
             Self::Xor => a ^ b,
             Self::Shl => a << shift()?,
             Self::ShrU => a >> shift()?,
-            Self::ShrS => (signed(a) >> shift()?) as Bits,
-            Self::MaxS => signed(a).max(signed(b)) as Bits,
-            Self::MinS => signed(a).min(signed(b)) as Bits,
+            Self::ShrS => (i >> shift()?) as Bits,
+            Self::MaxS => i.max(j) as Bits,
+            Self::MinS => i.min(j) as Bits,
             Self::MaxU => a.max(b),
             Self::MinU => a.min(b),
-            Self::AbsI => signed(a).unsigned_abs(),
+            Self::AbsI => i.unsigned_abs(),
             Self::LeadingZeros => (a.leading_zeros() - (Bits::BITS - from.width())).into(),
             Self::TrailingZeros => a.trailing_zeros().min(from.width()).into(),
             Self::CountOnes => a.count_ones().into(),
-            Self::PowI => match (signed(a), signed(b)) {
+            Self::PowI => match (i, j) {
                 (0, ..0) => return Err(Undefined::DivisionByZero),
                 (..=-2 | 2.., ..0) => 0,
                 (_, exponent) => by_squaring(a, exponent.unsigned_abs(), 1, Bits::wrapping_mul),
@@ -178,11 +178,11 @@ impl Prim {
             Self::Select if a == 1 => b,
             Self::Select => c,
 
-            Self::AddF => to.narrow(real(a) + real(b)),
-            Self::SubF => to.narrow(real(a) - real(b)),
-            Self::MulF => to.narrow(real(a) * real(b)),
-            Self::DivF => to.narrow(real(a) / real(b)),
-            Self::RemF => to.narrow(real(a) % real(b)),
+            Self::AddF => to.narrow(x + y),
+            Self::SubF => to.narrow(x - y),
+            Self::MulF => to.narrow(x * y),
+            Self::DivF => to.narrow(x / y),
+            Self::RemF => to.narrow(x % y),
             Self::NegF => a ^ from.sign_bit(),
             Self::AbsF => a & !from.sign_bit(),
             Self::CopySign => a & !from.sign_bit() | b & from.sign_bit(),
@@ -192,33 +192,33 @@ impl Prim {
             Self::MinNumF => extreme(from, a, b, Ordering::Less, false),
             Self::ClampF => extreme(from, extreme(from, a, c, Ordering::Less, true), b, Ordering::Greater, true),
             Self::Fma => from.fused_multiply_add(operands),
-            Self::Sqrt => to.narrow(real(a).sqrt()),
-            Self::Rsqrt => to.narrow(1.0 / real(to.narrow(real(a).sqrt()))),
-            Self::Ceil => to.narrow(real(a).ceil()),
-            Self::Floor => to.narrow(real(a).floor()),
-            Self::Trunc => to.narrow(real(a).trunc()),
-            Self::Round => to.narrow(real(a).round()),
-            Self::RoundEven => to.narrow(real(a).round_ties_even()),
-            Self::PowFI => from.integer_power(real(a), Scalar::Int(32).signed(b)),
-            Self::IsFinite => real(a).is_finite().into(),
-            Self::IsInf => real(a).is_infinite().into(),
-            Self::IsNan => real(a).is_nan().into(),
-            Self::IsNormal => from.is_normal(real(a)).into(),
-            Self::Libm(function) if from == Scalar::F64 => to.narrow(function.double([real(a), real(b)])),
-            Self::Libm(function) => to.narrow(function.single([real(a) as f32, real(b) as f32]).into()),
-            Self::CmpF(predicate) => predicate.holds(real(a).partial_cmp(&real(b))).into(),
+            Self::Sqrt => to.narrow(x.sqrt()),
+            Self::Rsqrt => to.narrow(1.0 / to.to_f64(to.narrow(x.sqrt()))),
+            Self::Ceil => to.narrow(x.ceil()),
+            Self::Floor => to.narrow(x.floor()),
+            Self::Trunc => to.narrow(x.trunc()),
+            Self::Round => to.narrow(x.round()),
+            Self::RoundEven => to.narrow(x.round_ties_even()),
+            Self::PowFI => from.integer_power(x, Scalar::Int(32).signed(b)),
+            Self::IsFinite => x.is_finite().into(),
+            Self::IsInf => x.is_infinite().into(),
+            Self::IsNan => x.is_nan().into(),
+            Self::IsNormal => from.is_normal(x).into(),
+            Self::Libm(function) if from == Scalar::F64 => to.narrow(function.double([x, y])),
+            Self::Libm(function) => to.narrow(function.single([x as f32, y as f32]).into()),
+            Self::CmpF(predicate) => predicate.holds(x.partial_cmp(&y)).into(),
 
             Self::CastU => a,
-            Self::CastS => signed(a) as Bits,
-            Self::CastF(Rounding::NearestEven) => to.from_f64(real(a)),
-            Self::CastF(rounding) => to.round(real(a), rounding),
-            Self::SToF => to.nearest(signed(a) < 0, signed(a).unsigned_abs()),
+            Self::CastS => i as Bits,
+            Self::CastF(Rounding::NearestEven) => to.from_f64(x),
+            Self::CastF(rounding) => to.round(x, rounding),
+            Self::SToF => to.nearest(i < 0, i.unsigned_abs()),
             Self::UToF => to.nearest(false, a),
             Self::FToS => {
                 let limit = to.sign_bit() as f64;
-                truncate_within(real(a), -limit..limit)? as i128 as Bits
+                truncate_within(x, -limit..limit)? as i128 as Bits
             }
-            Self::FToU => truncate_within(real(a), 0.0..2.0 * to.sign_bit() as f64)? as Bits,
+            Self::FToU => truncate_within(x, 0.0..2.0 * to.sign_bit() as f64)? as Bits,
         };
         Ok(to.wrap(bits))
     }

@@ -28,6 +28,7 @@ fn launch(op: Launch, t: &mut Translator) -> Result<()> {
     let kernel = t.outline(name, |t| {
         t.declare(&captures)?;
         t.parameters(&captures);
+        promise_uniform(t, &captures);
         t.declare(body.args(ir))?;
         let queries = [BLOCK_ID, THREAD_ID, GRID_DIM, BLOCK_DIM, CLUSTER_ID, CLUSTER_SIZE];
         for (position, &index) in body.args(ir)[..op.index_count(ir)].iter().enumerate() {
@@ -42,6 +43,9 @@ fn launch(op: Launch, t: &mut Translator) -> Result<()> {
 fn function(op: Func, t: &mut Translator) -> Result<()> {
     let ir = t.ir;
     t.parameters(op.arguments(ir));
+    if op.is_kernel(ir) {
+        promise_uniform(t, op.arguments(ir));
+    }
     let promise = |sizes: Option<&[i64]>| sizes.and_then(|sizes| sizes.try_into().ok()).map(Extent);
     let (grid, block) = (promise(op.known_grid_size(ir)), promise(op.known_block_size(ir)));
     t.code.together(move |group| {
@@ -56,9 +60,14 @@ fn function(op: Func, t: &mut Translator) -> Result<()> {
     run_body(t, op.body(ir), op.workgroup_attributions(ir), op.private_attributions(ir))
 }
 
+fn promise_uniform(t: &mut Translator, values: &[Value]) {
+    t.registers(values).into_iter().for_each(|reg| t.code.promise_uniform(reg));
+}
+
 fn run_body(t: &mut Translator, body: Region, workgroup: &[Value], private: &[Value]) -> Result<()> {
     workgroup.iter().try_for_each(|&buffer| allocate(t, buffer, &[], Space::Shared, Lifetime::Static, None))?;
     private.iter().try_for_each(|&buffer| allocate(t, buffer, &[], Space::Private, Lifetime::Stack, None))?;
+    promise_uniform(t, private);
     t.routine_body(body)
 }
 

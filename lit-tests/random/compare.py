@@ -1,0 +1,106 @@
+"""Runs random affine programs on `interp` and on other targets, and checks that they agree bit for bit."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+
+from generate import generate
+from minimise import minimise
+
+TIME_LIMIT_SECONDS = 120
+
+
+@dataclass
+class Verdict:
+    offloaded: bool = False
+    target: str = ""
+    # Empty if all targets agree. Its first line, less its numbers, names the kind of failure.
+    failure: str = ""
+
+    def kind(self) -> tuple[str, str]:
+        return self.target, re.sub(r"-?\d+", "N", self.failure.partition("\n")[0])
+
+
+def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
+    options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(target, [])
+    command = ["terrace", "run", "-", "--target", target, *options]
+    if target == "mlir-runner":
+        command = [str(Path(__file__).resolve().parents[1] / "interp/Inputs/upstream"), "-"]
+    try:
+        return subprocess.run(
+            command, check=False, input=text, text=True, capture_output=True, timeout=TIME_LIMIT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, 1, "", "out of time")
+
+
+def difference(expected: str, actual: str) -> str:
+    buffer, start = "", 0
+    for number, (want, got) in enumerate(zip_longest(expected.splitlines(), actual.splitlines(), fillvalue="nothing")):
+        if want.startswith("buffer"):
+            buffer, start = want, number + 1
+        if want != got:
+            return f"wrong result\nelement {number - start} of {buffer} is {got}, not {want}"
+    return "wrong result"
+
+
+def judge(text: str, targets: list[str]) -> Verdict:
+    expected, offloaded = "", False
+    for target in ["interp", *targets]:
+        done = run(text, target)
+        offloaded |= bool(re.search(r"^kernel ", done.stderr, re.MULTILINE))
+        if done.returncode != 0:
+            return Verdict(offloaded, target, done.stderr.strip() or f"exit status {done.returncode}")
+        if target == "interp":
+            expected = done.stdout
+        elif done.stdout != expected:
+            return Verdict(offloaded, target, difference(expected, done.stdout))
+    return Verdict(offloaded)
+
+
+def fails_alike(verdict: Verdict, text: str) -> bool:
+    return judge(text, [verdict.target]).kind() == verdict.kind()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=100, help="how many programs to run")
+    parser.add_argument("--targets", nargs="+", default=["sim", "cpu"], choices=["sim", "cpu", "cuda", "mlir-runner"])
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument(
+        "--failures", type=Path, help="a folder for failing programs; the first of each kind is minimised"
+    )
+    arguments = parser.parse_args()
+
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    offloaded, failed, kinds = 0, 0, set()
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        verdicts = pool.map(lambda seed: judge(generate(seed), arguments.targets), seeds)
+        for seed, verdict in zip(seeds, verdicts, strict=True):
+            offloaded += verdict.offloaded
+            if not verdict.failure:
+                continue
+            failed += 1
+            print(f"seed {seed} fails on {verdict.target}: {verdict.failure}", flush=True)
+            if arguments.failures:
+                text = generate(seed)
+                if verdict.kind() not in kinds:
+                    text = minimise(text, partial(fails_alike, verdict))
+                kinds.add(verdict.kind())
+                arguments.failures.mkdir(parents=True, exist_ok=True)
+                (arguments.failures / f"{seed}-{verdict.target}.mlir").write_text(text)
+    share = f", {offloaded} ({offloaded * 100 // max(len(seeds), 1)}%) launched a kernel" * ("sim" in arguments.targets)
+    print(f"{len(seeds)} programs, {failed} failed{share}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
