@@ -1,10 +1,10 @@
 //! What the ops of this dialect mean when run.
 
 use crate::{
-    AffineAccess, Applied, Apply, DelinearizeIndex, For, If, LinearizeIndex, Load, Max, Min, Parallel, Prefetch, Store,
-    VectorLoad, VectorStore,
+    AffineAccess, Applied, Apply, DelinearizeIndex, DmaStart, DmaWait, For, If, LinearizeIndex, Load, Max, Min,
+    Parallel, Prefetch, Store, VectorLoad, VectorStore, dma_subscripts,
 };
-use terrace_base::memref::eval::{Direction, access, index_slots, nothing};
+use terrace_base::memref::eval::{Direction, access, dma, index_slots, nothing};
 use terrace_base::scf::eval::{carrying_loop, loop_nest};
 use terrace_core::exec::Translator;
 use terrace_core::exec::vm::{IntPredicate, Prim, Scalar, Slot};
@@ -21,6 +21,12 @@ pub fn setup(registry: &mut Registry) {
     registry.define::<Min>(|op, t| choose(*op, t, op.map(t.ir), Prim::MinS));
     registry.define::<Max>(|op, t| choose(*op, t, op.map(t.ir), Prim::MaxS));
     registry.define::<LinearizeIndex>(linearize).define::<DelinearizeIndex>(delinearize);
+    registry.define::<DmaWait>(nothing).define::<DmaStart>(|op, t| {
+        let ir = t.ir;
+        let ends = [(op.src(ir), DmaStart::SRC_INDICES), (op.dst(ir), DmaStart::DST_INDICES)];
+        let ends = ends.map(|(memref, indices)| (memref, results(t, dma_subscripts(*op, ir, indices))));
+        dma(t, ends, op.elements(ir), op.stride(ir))
+    });
 }
 
 /// `operands` are the dimensions, of which there are `dims`, and then the symbols.

@@ -1,9 +1,9 @@
 //! Reading and writing elements.
 
 use super::nothing;
-use crate::memref::{AtomicRmw, Copy, GenericAtomicRmw, Load, Prefetch, Store};
+use crate::memref::{AtomicRmw, Copy, DmaStart, DmaWait, GenericAtomicRmw, Load, Prefetch, Store, space_of};
 use terrace_core::exec::Translator;
-use terrace_core::exec::vm::{Access, Copier, Prim, Slot};
+use terrace_core::exec::vm::{Access, Copier, Prim, Slot, fault};
 use terrace_core::prelude::*;
 
 pub fn setup(registry: &mut Registry) {
@@ -33,7 +33,12 @@ pub fn setup(registry: &mut Registry) {
             t.body(body).map(|yielded| t.slot(yielded[0]))
         })
     });
-    registry.define::<Prefetch>(nothing);
+    registry.define::<DmaStart>(|op, t| {
+        let ir = t.ir;
+        let ends = [(op.src(ir), t.slots(op.src_indices(ir))), (op.dst(ir), t.slots(op.dst_indices(ir)))];
+        dma(t, ends, op.elements(ir), op.stride(ir))
+    });
+    registry.define::<Prefetch>(nothing).define::<DmaWait>(nothing);
 }
 
 #[derive(Clone, std::marker::Copy, PartialEq, Eq)]
@@ -74,6 +79,35 @@ pub fn access(
             Direction::Store => t.code.store(access),
         }
     }
+    Ok(())
+}
+
+/// Copies `elements` consecutive elements at once, between a source and a target that are each a memref and indices.
+/// `stride` is empty, or a stride and the length of the chunks in the memref whose memory space has the lower number.
+pub fn dma(t: &mut Translator, ends: [(Value, Vec<Slot>); 2], elements: Value, stride: &[Value]) -> Result<()> {
+    let spaces =
+        ends.each_ref().map(|(memref, _)| space_of(memref.ty(t.ir), t.ir).and_then(|space| space.as_int(t.ir)));
+    let strided_end = usize::from(spaces[1] < spaces[0]);
+    let (ends, elements, stride) = (ends.map(|(memref, at)| (t.memref(memref), at)), t.slot(elements), t.slots(stride));
+    t.code.effect(move |thread| {
+        let count = thread.int(elements);
+        let [step, chunk] = [0, 1].map(|which| stride.get(which).map_or(count.max(1), |&slot| thread.int(slot)));
+        if count < 0 || chunk < 1 || count % chunk != 0 {
+            fault!("{count} elements are not a whole number of chunks of {chunk}");
+        }
+        let mut views = ends.each_ref().map(|(memref, indices)| {
+            let mut view = thread.view(*memref);
+            for (&index, dim) in indices.iter().zip(&view.dims) {
+                view.offset = view.offset.wrapping_add(thread.int(index).wrapping_mul(dim.stride));
+            }
+            view.reshaped(&[count / chunk, chunk])
+        });
+        views[strided_end].dims[0].stride = step;
+        if views[0].element_bytes != views[1].element_bytes {
+            fault!("the elements of the source and the target differ in size");
+        }
+        thread.copy(&views[1], &views[0], Copier::Thread)
+    });
     Ok(())
 }
 

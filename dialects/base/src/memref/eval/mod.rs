@@ -4,7 +4,7 @@ mod access;
 mod buffers;
 mod views;
 
-pub use access::{Direction, access};
+pub use access::{Direction, access, dma};
 pub use buffers::{GlobalSpace, allocate, free};
 
 use crate::mixed::Mixed;
