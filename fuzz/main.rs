@@ -1,6 +1,8 @@
 //! Any text gets a diagnostic that renders, or is valid IR, which reads back and stays valid through the passes.
 #![no_main]
 
+mod mutate;
+
 use std::sync::LazyLock;
 use terrace_core::prelude::*;
 use terrace_core::text::print;
@@ -34,3 +36,14 @@ fn check(text: &str) {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(&String::from_utf8_lossy(bytes)));
+
+libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    let rng = &mut fastrand::Rng::with_seed(seed.into());
+    if rng.u8(..4) == 0 {
+        return libfuzzer_sys::fuzzer_mutate(data, size, max_size);
+    }
+    let mutated = mutate::mutate(&String::from_utf8_lossy(&data[..size]), rng);
+    let size = mutated.len().min(max_size);
+    data[..size].copy_from_slice(&mutated.as_bytes()[..size]);
+    size
+});
