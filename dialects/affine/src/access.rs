@@ -47,7 +47,8 @@ macro_rules! access {
 
         impl Restricted for $op {
             fn affine_operands<'a>(&self, ir: &'a Ir) -> Vec<(&'a [Value], usize)> {
-                vec![(self.indices(ir), self.map(ir).dims(ir))]
+                // MLIR lets any dimension stand for a symbol of a prefetch.
+                vec![(self.indices(ir), if self.is::<Prefetch>(ir) { usize::MAX } else { self.map(ir).dims(ir) })]
             }
         }
     };

@@ -7,7 +7,7 @@ use crate::{Apply, DelinearizeIndex, For, LinearizeIndex, Max, Min, Parallel, Re
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use terrace_base::mixed::Mixed;
-use terrace_base::{arith, memref};
+use terrace_base::{arith, math, memref};
 use terrace_core::prelude::*;
 
 /// The most that a value can be to an affine op. Each role includes those before it.
@@ -113,7 +113,7 @@ fn keeps_dimensions(op: Op, ir: &Ir) -> bool {
 /// The ops that may divide by zero, and that MLIR nonetheless lets define symbols.
 fn counts_as_pure(op: Op, ir: &Ir) -> bool {
     let is_division = op.is::<arith::RemSI>(ir) || op.is::<arith::RemUI>(ir) || op.is::<arith::FloorDivSI>(ir);
-    is_division || op.is::<Min>(ir) || op.is::<Max>(ir)
+    is_division || op.is::<math::IPowI>(ir) || op.is::<Min>(ir) || op.is::<Max>(ir)
 }
 
 /// The value that a `memref.dim` is known to give.

@@ -58,3 +58,22 @@ func.func @dma(%m: memref<?x64xf32>, %near: memref<64xf32, 1>, %tag: memref<1xi3
   }
   return
 }
+
+// A value that is defined in a loop is still a symbol if it cannot change.
+func.func @symbols(%n: index, %x: f32) {
+  %c0 = arith.constant 0 : index
+  affine.for %i = 0 to 8 {
+    %buffer = memref.alloca(%n) : memref<?xf32>
+    %view = memref.cast %buffer : memref<?xf32> to memref<?xf32, strided<[?]>>
+    %size = memref.dim %view, %c0 : memref<?xf32, strided<[?]>>
+    %rest = arith.remsi %size, %n : index
+    affine.for %j = 0 to %rest {
+    }
+    gpu.launch blocks(%bx, %by, %bz) in (%gx = %n, %gy = %n, %gz = %n)
+               threads(%tx, %ty, %tz) in (%sx = %n, %sy = %n, %sz = %n) {
+      affine.store %x, %buffer[symbol(%i) + symbol(%tx)] : memref<?xf32>
+      gpu.terminator
+    }
+  }
+  return
+}

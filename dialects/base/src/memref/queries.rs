@@ -6,6 +6,9 @@ use crate::mixed::{self, Mixed};
 use crate::{check, ensure};
 use terrace_core::prelude::*;
 
+/// How many casts are looked through for a size. In unreachable code they can form a cycle.
+const MAX_CASTS: usize = 16;
+
 /// The size of dimension `index`, which must be less than the rank.
 #[op("memref.dim", traits(NoEffects), implements(ConditionallySpeculatable), verify = verify_dim, fold = fold_dim,
      patterns(super::bypass_casts), result_name = "dim", format = "attr-dict $source `,` $index `:` type($source)")]
@@ -24,7 +27,10 @@ impl Dim {
 
     /// The size, if the type of the memref or the op that made it tells.
     pub fn known_size(self, ir: &Ir) -> Option<Mixed> {
-        known_size(self.source(ir), self.dimension(ir)?, ir)
+        let dimension = self.dimension(ir)?;
+        let uncast = |memref: &Value| Some(memref.defined_by::<Cast>(ir)?.source(ir));
+        let mut aliases = std::iter::successors(Some(self.source(ir)), uncast).take(MAX_CASTS);
+        aliases.find_map(|memref| known_size(memref, dimension, ir))
     }
 }
 
@@ -56,12 +62,9 @@ fn known_size(memref: Value, dimension: usize, ir: &Ir) -> Option<Mixed> {
         mixed::merge(shape, op.operands(ir))
     } else if let Some(view) = op.cast::<super::View>(ir) {
         mixed::merge(shape, view.sizes(ir))
-    } else if let Some(subview) = op.cast::<SubView>(ir) {
-        // Only dimensions of static size 1 are left out, so the dynamic sizes are all there.
-        mixed::merge(shape, subview.sizes(ir))
     } else {
-        let source = op.cast::<Cast>(ir)?.source(ir).ty(ir).shape(ir)?;
-        return source.get(dimension).filter(|&&size| size != DYNAMIC).map(|&size| Mixed::Static(size));
+        // Only dimensions of static size 1 are left out, so the dynamic sizes are all there.
+        mixed::merge(shape, op.cast::<SubView>(ir)?.sizes(ir))
     };
     sizes.get(dimension).copied()
 }
