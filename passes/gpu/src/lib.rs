@@ -1,1 +1,33 @@
-//! Kernel outlining and host-side data movement.
+//! The host's side of a GPU program: kernel outlining, staging of device data, and calls of the run-time library.
+
+mod outline;
+mod runtime;
+mod stage;
+
+pub use outline::OutlineKernels;
+pub use runtime::{KERNEL_RECORD, LowerToRuntime};
+pub use stage::StageHostAccesses;
+
+use terrace_base::func;
+use terrace_core::prelude::*;
+
+/// The unit attribute of a launch or a kernel that promises that no memref it writes overlaps another of its memrefs.
+pub const NO_ALIAS: &str = "terrace.noalias";
+/// The attribute of a launch or a kernel that asks for few enough registers to run this many blocks on a multiprocessor.
+pub const MIN_BLOCKS: &str = "terrace.min_blocks";
+
+/// Adds all passes of this crate.
+pub fn register(registry: &mut Registry) {
+    registry.add_pass::<OutlineKernels>().add_pass::<StageHostAccesses>().add_pass::<LowerToRuntime>();
+}
+
+/// The functions directly in `module` that have a body.
+pub fn host_functions(module: Op, ir: &Ir) -> Vec<func::Func> {
+    let functions = module.region(ir, 0).ops(ir).filter_map(|op| op.cast::<func::Func>(ir));
+    functions.filter(|function| function.callable_region(ir).is_some()).collect()
+}
+
+/// Whether `op`, in a host function, needs a device.
+pub fn uses_device(op: Op, ir: &Ir) -> bool {
+    matches!(op.dialect_name(ir), "gpu" | "offload")
+}
