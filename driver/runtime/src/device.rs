@@ -29,6 +29,7 @@ struct State {
 thread_local! {
     /// Whether this thread has used the device since it last waited for it.
     static PENDING: Cell<bool> = const { Cell::new(false) };
+    static LAUNCHES: Cell<u64> = const { Cell::new(0) };
 }
 
 fn with_state<T>(context: Context, action: impl FnOnce(&mut State) -> T) -> T {
@@ -74,6 +75,27 @@ pub fn release(address: u64) -> Result {
     with_state(context, |state| state.pool.release(context, address))
 }
 
+/// How many kernels this thread has launched.
+pub fn launch_count() -> u64 {
+    LAUNCHES.get()
+}
+
+/// Runs `action` on the device addresses of copies of `buffers`, and then copies them back.
+pub fn with_device_copies<T>(buffers: &mut [&mut [u8]], action: impl FnOnce(&[u64]) -> T) -> Result<T> {
+    let addresses = buffers.iter().map(|bytes| allocate(bytes.len(), false)).collect::<Result<Vec<_>>>()?;
+    for (bytes, &address) in buffers.iter().zip(&addresses).filter(|(bytes, _)| !bytes.is_empty()) {
+        // SAFETY: the slice has this length.
+        unsafe { context()?.upload(address, bytes.as_ptr() as u64, bytes.len()) }?;
+    }
+    synchronize()?;
+    let outcome = action(&addresses);
+    for (bytes, &address) in buffers.iter_mut().zip(&addresses).filter(|(bytes, _)| !bytes.is_empty()) {
+        // SAFETY: the slice has this length, and is borrowed exclusively.
+        unsafe { context()?.download(bytes.as_mut_ptr() as u64, address, bytes.len()) }?;
+    }
+    addresses.into_iter().try_for_each(release).map(|()| outcome)
+}
+
 /// Queues `kernel`. `shape` is the grid's size, the block's size and the bytes of dynamic shared memory.
 ///
 /// # Safety
@@ -89,6 +111,7 @@ pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[u64
         return Err(failed(Error("a size is past the hardware's limit".into())));
     }
     let shape = shape.map(|extent| extent as u32);
+    LAUNCHES.set(LAUNCHES.get() + 1);
     let context = context()?;
     // SAFETY: the caller's promise.
     unsafe {

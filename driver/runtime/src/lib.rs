@@ -16,7 +16,8 @@ mod transfer;
 mod view;
 
 pub use cuda::{DeviceInfo, Error};
-pub use device::device_info;
+pub use device::{device_info, launch_count, with_device_copies};
+pub use view::{Dim, offsets};
 
 macro_rules! symbol_table {
     ($($module:ident: $($name:ident),*;)*) => {

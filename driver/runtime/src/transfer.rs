@@ -183,7 +183,7 @@ pub unsafe fn copy_on_host(to: &View, from: &View) {
         rank -= 1;
         bytes *= to.dims[rank].size.max(0);
     }
-    for (target, source) in offsets(&to.dims[..rank]).zip(offsets(&from.dims[..rank])) {
+    for (target, source) in offsets(to.dims[..rank].to_vec()).zip(offsets(from.dims[..rank].to_vec())) {
         let (target, source) = (to.origin().wrapping_add_signed(target), from.origin().wrapping_add_signed(source));
         // SAFETY: the caller's promise.
         unsafe { ptr::copy(source as *const u8, target as *mut u8, bytes as usize) };
@@ -208,7 +208,7 @@ unsafe fn upload(device: &View, host: &View) -> Result {
     let (context, mut runs) = (context()?, device.runs());
     let inner = runs.dims.pop_if(|dim| dim.stride <= MAX_PITCH);
     let (to, from, bytes) = (device.span().start, host.span().start, runs.bytes as usize);
-    offsets(&runs.dims).try_for_each(|offset| {
+    offsets(runs.dims).try_for_each(|offset| {
         let (to, from) = (to + offset as u64, from + offset as u64);
         // SAFETY: the caller's promise.
         unsafe {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-/// One dimension of a [`View`].
+/// One dimension of a strided buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dim {
     pub size: i64,
-    /// In bytes; may be zero or negative.
+    /// May be zero or negative. In a view it counts bytes.
     pub stride: i64,
 }
 
@@ -127,14 +127,14 @@ impl View {
     }
 }
 
-/// The byte offset of each point of `dims`, in row-major order.
-pub fn offsets(dims: &[Dim]) -> impl Iterator<Item = i64> {
-    let count: i64 = dims.iter().map(|dim| dim.size.max(0)).product();
+/// The offset of each point of `dims`, in row-major order.
+pub fn offsets(dims: Vec<Dim>) -> impl Iterator<Item = i64> {
+    let count = dims.iter().fold(1i64, |count, dim| count.saturating_mul(dim.size.max(0)));
     let mut indices = vec![0; dims.len()];
     let mut next = 0;
     (0..count).map(move |_| {
         let current = next;
-        for (index, dim) in indices.iter_mut().zip(dims).rev() {
+        for (index, dim) in indices.iter_mut().zip(&dims).rev() {
             *index += 1;
             next += dim.stride;
             if *index < dim.size {
@@ -160,7 +160,9 @@ mod tests {
     }
 
     fn bytes(start: u64, dims: &[Dim], length: i64) -> Vec<u64> {
-        offsets(dims).flat_map(|at| (0..length).map(move |byte| start.wrapping_add_signed(at + byte))).collect()
+        offsets(dims.to_vec())
+            .flat_map(|at| (0..length).map(move |byte| start.wrapping_add_signed(at + byte)))
+            .collect()
     }
 
     #[test]

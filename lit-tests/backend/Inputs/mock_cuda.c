@@ -37,7 +37,7 @@ static void say(const char *format, ...) {
   fflush(stdout);
 }
 
-static size_t setting(const char *name, size_t otherwise) { return getenv(name) ? atoll(getenv(name)) : otherwise; }
+static size_t setting(const char *name, size_t otherwise) { return getenv(name) ? (size_t)atoll(getenv(name)) : otherwise; }
 
 static int injected(const char *function) {
   const char *failure = getenv("MOCK_CUDA_FAIL");

@@ -1,0 +1,62 @@
+//! `terrace build`.
+
+use std::path::Path;
+
+use terrace_core::prelude::*;
+use terrace_core::text;
+use terrace_nvvm::{Backend, Cpu, exported_name, public_functions};
+use terrace_opt::write_output;
+
+use crate::cli::{BuildOptions, Emit};
+use crate::pipeline::{self, Target};
+use crate::{failure, library};
+
+pub fn command(ir: &mut Ir, options: &BuildOptions) -> Result<()> {
+    let (target, output) = (Target::from(options.target), options.output.as_path());
+    if target == Target::Cpu && matches!(options.emit, Emit::Gpu | Emit::Nvvm | Emit::Ptx) {
+        return Err(failure("--emit gpu, nvvm and ptx need --target cuda"));
+    }
+    if options.emit == Emit::Lib && (output == "-" || output.extension().is_some_and(|extension| extension == "h")) {
+        return Err(failure("a library needs a file name such as libkernels.so, so that its header can go beside it"));
+    }
+    let module = options.compile.load(ir)?;
+    let interface = (options.emit == Emit::Lib).then(|| Interface::of(module, ir)).transpose()?;
+    options.compile.transform(ir, module, target)?;
+    if options.emit == Emit::Gpu {
+        return write_output(output, text::print(ir, module, options.compile.trace.printing()).as_bytes());
+    }
+    pipeline::lower_to_runtime(ir, module)?;
+    let backend = Backend::new(ir, module, options.compile.arch.unwrap_or_default());
+    // A GPU program is often built on one machine and run on another, and spends little time on the host.
+    let cpu = if target == Target::Cpu { Cpu::This } else { Cpu::Any };
+    match (interface, options.emit) {
+        (Some(interface), _) => interface.write_library(&backend.object(cpu)?, output),
+        (_, Emit::Nvvm) => write_output(output, backend.nvvm()?.as_bytes()),
+        (_, Emit::Ptx) => write_output(output, backend.ptx()?.as_bytes()),
+        _ => write_output(output, backend.llvm(cpu)?.as_bytes()),
+    }
+}
+
+/// What a library offers.
+struct Interface {
+    header: String,
+    exports: Vec<String>,
+}
+
+impl Interface {
+    fn of(module: Op, ir: &Ir) -> Result<Interface> {
+        let functions = public_functions(module, ir);
+        if functions.is_empty() {
+            return Err(Diagnostic::error(module.loc(ir), "there is no public function, so a library would be empty"));
+        }
+        let exports = functions.iter().map(|function| exported_name(function.sym_name(ir))).collect();
+        Ok(Interface { header: library::header(&functions, ir)?, exports })
+    }
+
+    fn write_library(&self, object: &[u8], path: &Path) -> Result<()> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        write_output(path, &library::link(object, &self.exports, &name).map_err(failure)?)?;
+        // An output such as /dev/null has no folder of its own for a header.
+        if path.is_file() { write_output(&path.with_extension("h"), self.header.as_bytes()) } else { Ok(()) }
+    }
+}

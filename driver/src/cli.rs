@@ -1,0 +1,138 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use terrace_nvvm::Arch;
+use terrace_opt::TraceOptions;
+
+use crate::pipeline::{Offload, Target};
+
+/// Compiles loop nests in MLIR's text to tiled GPU programs, and runs them.
+#[derive(Parser)]
+#[command(name = "terrace", version, disable_help_subcommand = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run passes on a file, and print the result
+    Opt,
+    /// Compile a file and call one of its functions
+    Run(RunOptions),
+    /// Compile a file to a shared library with a C header, or stop at an earlier stage
+    Build(BuildOptions),
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// The function to call
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    pub entry: String,
+    /// Where to run
+    #[arg(long, default_value = "auto")]
+    pub target: RunTarget,
+    /// The next argument: a number, a .npy file, or a random array such as random:512x512
+    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true)]
+    pub arguments: Vec<String>,
+    /// Write each memref argument after the call as DIR/arg<N>.npy, and each memref result as DIR/result<N>.npy
+    #[arg(long, value_name = "DIR")]
+    pub output_dir: Option<PathBuf>,
+    /// Also run the program as written, and compare
+    #[arg(long)]
+    pub check: bool,
+    /// Report where the program ran, and how long it took
+    #[arg(long)]
+    pub time: bool,
+    /// Report the simulator's counts of launches, transfers, sectors and bank conflicts
+    #[arg(long)]
+    pub counters: bool,
+    /// Put the memref arguments in device memory before the call (cuda and sim)
+    #[arg(long)]
+    pub device_args: bool,
+    #[command(flatten)]
+    pub compile: CompileOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum RunTarget {
+    /// cuda where there is a GPU, and cpu elsewhere
+    Auto,
+    /// An NVIDIA GPU
+    Cuda,
+    /// This machine's CPU
+    Cpu,
+    /// A simulated GPU that checks for races and bad accesses
+    Sim,
+    /// The interpreter, which runs the program as written
+    Interp,
+}
+
+#[derive(Args)]
+pub struct BuildOptions {
+    /// What the code runs on
+    #[arg(long)]
+    pub target: BuildTarget,
+    /// What to write
+    #[arg(long, default_value = "lib")]
+    pub emit: Emit,
+    /// The file to write, or - for stdout. A library's header goes beside it, with the extension .h
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub compile: CompileOptions,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BuildTarget {
+    /// An NVIDIA GPU, with host code for any CPU of this architecture
+    Cuda,
+    /// This machine's CPU
+    Cpu,
+}
+
+impl From<BuildTarget> for Target {
+    fn from(target: BuildTarget) -> Target {
+        match target {
+            BuildTarget::Cuda => Target::Cuda,
+            BuildTarget::Cpu => Target::Cpu,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Emit {
+    /// A shared library and a C header
+    Lib,
+    /// terrace's IR with outlined kernels and transfers, which is what sim runs
+    Gpu,
+    /// The kernels in MLIR's NVVM dialect
+    Nvvm,
+    /// The host's optimised LLVM IR
+    Llvm,
+    /// The kernels' PTX
+    Ptx,
+}
+
+/// What `run` and `build` share.
+#[derive(Args)]
+pub struct CompileOptions {
+    /// The program, or - for stdin
+    pub file: PathBuf,
+    /// Which nests go to the GPU [default: always for sim, auto for cuda]
+    #[arg(long)]
+    pub offload: Option<Offload>,
+    /// Let all float ops be reassociated, contracted and approximated
+    #[arg(long)]
+    pub fast_math: bool,
+    /// The GPU architecture, such as sm_90a [default: the GPU's for run, sm_80 for build]
+    #[arg(long)]
+    pub arch: Option<Arch>,
+    /// Report what happened to each nest, and why
+    #[arg(long)]
+    pub remarks: bool,
+    #[command(flatten)]
+    pub trace: TraceOptions,
+}

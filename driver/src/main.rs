@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    terrace::main(&terrace::registry(), std::env::args_os())
+}

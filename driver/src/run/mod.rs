@@ -1,0 +1,203 @@
+//! `terrace run`, and the calls of compiled or interpreted functions that it is made of.
+
+mod native;
+mod process;
+mod program;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use terrace_base::func::Func;
+use terrace_core::prelude::*;
+use terrace_nvvm::Arch;
+use terrace_opt::write_output;
+use terrace_runtime::DeviceInfo;
+
+pub use program::{Call, Outcome, Program, find_entry};
+
+use crate::cli::{RunOptions, RunTarget};
+use crate::data::{Data, Tolerance, parse_argument};
+use crate::failure;
+use crate::pipeline::Target;
+
+const UNSUPPORTED_RESULT: &str = "can only return numbers and strided memrefs of numbers";
+/// How often `--time` calls a GPU program again, as its first call also loads the kernels.
+const WARM_CALLS: usize = 3;
+
+pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
+    let module = options.compile.load(ir)?;
+    let inputs = arguments(ir, find_entry(ir, module, &options.entry)?, &options.arguments)?;
+    let place = Place::choose(options)?;
+    let original = options.check.then(|| ir.clone_detached(module, &mut Mapping::new()));
+
+    let start = Instant::now();
+    options.compile.transform(ir, module, place.target)?;
+    let tolerance = Tolerance::for_program(module, ir);
+    let program = Program::new(ir, module, &options.entry, place.target, place.arch)?;
+    let compile_time = start.elapsed();
+
+    let warm_calls = if options.time && place.target == Target::Cuda { WARM_CALLS } else { 0 };
+    let untouched = if options.check || warm_calls > 0 { inputs.clone() } else { Vec::new() };
+    let (mut outputs, how) = (inputs, Call { device_args: options.device_args, capture: options.check });
+    let outcome = program.call(ir, &mut outputs, how)?;
+    write_output(Path::new("-"), &outcome.printed)?;
+
+    for (index, result) in outcome.results.iter().enumerate() {
+        match result {
+            Data::Number(number) => eprintln!("result {index}: {number}"),
+            Data::Array(array) => eprintln!("result {index}: an array of shape {:?}", array.sizes),
+        }
+    }
+    if let Some(counters) = outcome.counters.as_ref().filter(|_| options.counters) {
+        eprintln!("{}", counters.to_string().trim_end());
+    }
+    if options.time || options.check {
+        eprintln!("ran on: {}", place.describe());
+    }
+    if options.time {
+        eprintln!("compile time: {}\nrun time: {}", milliseconds(compile_time), milliseconds(outcome.time));
+        let warm =
+            (0..warm_calls).map(|_| Ok(program.call(ir, &mut untouched.clone(), Call { capture: true, ..how })?.time));
+        if let Some(best) = warm.collect::<Result<Vec<_>>>()?.into_iter().min() {
+            let copies = if options.device_args { "arguments on the device" } else { "copies included" };
+            eprintln!("run time with kernels loaded: {} (best of {WARM_CALLS}, {copies})", milliseconds(best));
+        }
+    }
+    if let Some(folder) = &options.output_dir {
+        save(folder, &outputs, &outcome.results)?;
+    }
+    match original {
+        Some(original) => Check { original, entry: &options.entry, inputs: untouched, tolerance }.run(
+            ir,
+            place.target,
+            &outputs,
+            &outcome,
+        ),
+        None => Ok(()),
+    }
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.3} ms", time.as_secs_f64() * 1e3)
+}
+
+fn arguments(ir: &Ir, entry: Func, texts: &[String]) -> Result<Vec<Data>> {
+    let parameters = entry.body(ir).args(ir);
+    if parameters.len() != texts.len() {
+        let (name, wanted, given) = (entry.sym_name(ir), parameters.len(), texts.len());
+        let message =
+            format_args!("@{name} needs one --arg for each parameter: it has {wanted}, and {given} were given");
+        return Err(Diagnostic::error(entry.loc(ir), message));
+    }
+    let parse = |(index, (parameter, text)): (usize, (&Value, &String))| {
+        parse_argument(text, parameter.ty(ir), ir, index as u64).map_err(|why| {
+            let ty = parameter.ty(ir).show(ir);
+            Diagnostic::error(
+                parameter.loc(ir),
+                format_args!("cannot use `{text}` as argument {index}, of type {ty}: {why:#}"),
+            )
+        })
+    };
+    parameters.iter().zip(texts).enumerate().map(parse).collect()
+}
+
+fn save(folder: &Path, arguments: &[Data], results: &[Data]) -> Result<()> {
+    std::fs::create_dir_all(folder)
+        .map_err(|error| failure(format_args!("cannot make {}: {}", folder.display(), error.kind())))?;
+    for (stem, values) in [("arg", arguments), ("result", results)] {
+        for (index, value) in values.iter().enumerate() {
+            if let Data::Array(array) = value {
+                write_output(&folder.join(format!("{stem}{index}.npy")), &array.to_npy().map_err(failure)?)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Where a program runs.
+struct Place {
+    target: Target,
+    arch: Arch,
+    /// The GPU, or why `auto` chose none.
+    gpu: Option<Result<DeviceInfo>>,
+}
+
+impl Place {
+    fn choose(options: &RunOptions) -> Result<Place> {
+        let find_gpu = || -> Result<_> {
+            let gpu = terrace_runtime::device_info().map_err(failure)?;
+            let arch = options.compile.arch.or(Arch::for_device(gpu.compute_capability));
+            Ok((arch.ok_or_else(|| failure(format_args!("the {} is older than sm_70", gpu.name)))?, gpu))
+        };
+        let without_gpu = |target, gpu| Place { target, arch: Arch::default(), gpu };
+        let place = match options.target {
+            RunTarget::Cpu => without_gpu(Target::Cpu, None),
+            RunTarget::Sim => without_gpu(Target::Sim, None),
+            RunTarget::Interp => without_gpu(Target::Interp, None),
+            RunTarget::Auto | RunTarget::Cuda => match find_gpu() {
+                Ok((arch, gpu)) => Place { target: Target::Cuda, arch, gpu: Some(Ok(gpu)) },
+                Err(why) if options.target == RunTarget::Auto => without_gpu(Target::Cpu, Some(Err(why))),
+                Err(why) => return Err(failure(format_args!("{why}; --target sim and --target cpu need no GPU"))),
+            },
+        };
+        if options.counters && place.target != Target::Sim {
+            return Err(failure("--counters needs --target sim"));
+        }
+        if options.device_args && !matches!(place.target, Target::Cuda | Target::Sim) {
+            return Err(failure("--device-args needs --target cuda or --target sim"));
+        }
+        Ok(place)
+    }
+
+    /// Says where the calls so far ran.
+    fn describe(&self) -> String {
+        match (&self.gpu, self.target, terrace_runtime::launch_count()) {
+            (Some(Ok(gpu)), _, 0) => format!("cuda ({}), but all on the host; --remarks says why", gpu.name),
+            (Some(Ok(gpu)), _, launches) => format!("cuda ({}, {}); kernel launches: {launches}", gpu.name, self.arch),
+            (Some(Err(why)), ..) => format!("cpu ({why})"),
+            (None, Target::Sim, _) => "sim".into(),
+            (None, Target::Interp, _) => "interp".into(),
+            (None, ..) => "cpu".into(),
+        }
+    }
+}
+
+/// The program as written, and what it is to be called with.
+struct Check<'a> {
+    original: Op,
+    entry: &'a str,
+    inputs: Vec<Data>,
+    tolerance: Tolerance,
+}
+
+impl Check<'_> {
+    /// Runs it, and compares with what `target` gave.
+    fn run(mut self, ir: &mut Ir, target: Target, outputs: &[Data], outcome: &Outcome) -> Result<()> {
+        let by_hand = self.original.walk(ir).any(|op| terrace_gpu_passes::uses_device(op, ir));
+        // The interpreter is too slow for the sizes that are worth a GPU.
+        let (reference, name) = match target {
+            Target::Cuda if !by_hand => (Target::Cpu, "cpu"),
+            _ => (Target::Interp, "interp"),
+        };
+        let program = Program::new(ir, self.original, self.entry, reference, Arch::default())?;
+        let expected = program.call(ir, &mut self.inputs, Call { device_args: false, capture: true })?;
+        let tolerance = self.tolerance;
+        let differences = |what: &'static str, got: &[Data], want: &[Data]| {
+            let mut pairs = got.iter().zip(want).enumerate();
+            pairs.find_map(|(index, (got, want))| Some(format!("{what} {index}{}", tolerance.difference(got, want)?)))
+        };
+        let (got, want) = (String::from_utf8_lossy(&outcome.printed), String::from_utf8_lossy(&expected.printed));
+        let difference = differences("argument", outputs, &self.inputs)
+            .or_else(|| differences("result", &outcome.results, &expected.results))
+            .or_else(|| Some(format!("the output{}", tolerance.printed_difference(&got, &want)?)));
+        let compared = format!("the program as written, run on {name}, {tolerance}");
+        match difference {
+            Some(difference) => Err(failure(format_args!("check failed: {difference}"))
+                .note(Loc::UNKNOWN, format_args!("compared with {compared}"))),
+            None => {
+                eprintln!("check: passed; equal to {compared}");
+                Ok(())
+            }
+        }
+    }
+}
