@@ -3,6 +3,8 @@
 //! `[first to end]` is a half-open range of the outermost dimension, with the other dimensions whole. A rank-0 memref
 //! has one row. The range is empty if `end <= first`, and is trusted over the memref's own outermost size.
 
+mod eval;
+
 use terrace_core::prelude::*;
 
 /// Whether the bytes that the two ranges of rows span do not overlap.
@@ -105,4 +107,5 @@ dialect! {
     name: "offload",
     doc: "Buffers that move between host and device. An extension of terrace's: upstream MLIR has no such dialect.",
     ops: [Disjoint, Injective, Map, Unmap, Stage, Unstage],
+    setup: eval::setup,
 }
