@@ -52,6 +52,9 @@ pub struct RunOptions {
     /// Put the memref arguments in device memory before the call (cuda and sim)
     #[arg(long)]
     pub device_args: bool,
+    /// Run no passes first, so that hand-written kernels are simulated just as they stand
+    #[arg(long)]
+    pub as_written: bool,
     #[command(flatten)]
     pub compile: CompileOptions,
 }

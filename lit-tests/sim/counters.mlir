@@ -1,5 +1,5 @@
 // Counters, against values worked out from the hardware's rules. Each kernel is one warp, unless it says otherwise.
-// RUN: terrace run %s --target sim --counters 2>&1 | FileCheck %s
+// RUN: terrace run %s --target sim --as-written --counters 2>&1 | FileCheck %s
 
 !data = memref<1024xf32>
 !tile = memref<1024xf32, #gpu.address_space<workgroup>>

@@ -1,5 +1,6 @@
 // Hand-written kernels that use the whole gpu dialect.
 // RUN: terrace run %s --target interp | FileCheck %s --match-full-lines
+// RUN: terrace run %s --target sim --as-written | FileCheck %s --match-full-lines
 // RUN: terrace run %s --target sim | FileCheck %s --match-full-lines
 
 !tile = memref<64xi32, #gpu.address_space<workgroup>>

@@ -1,5 +1,6 @@
 // Data that moves between host and device gives the same answers as in one memory.
 // RUN: terrace run %s --target interp | FileCheck %s --match-full-lines
+// RUN: terrace run %s --target sim --as-written | FileCheck %s --match-full-lines
 // RUN: terrace run %s --target sim | FileCheck %s --match-full-lines
 
 !even = memref<4x2xf32, strided<[4, 2]>>

@@ -31,7 +31,9 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
     let original = options.check.then(|| ir.clone_detached(module, &mut Mapping::new()));
 
     let start = Instant::now();
-    options.compile.transform(ir, module, place.target)?;
+    if !options.as_written {
+        options.compile.transform(ir, module, place.target)?;
+    }
     let tolerance = Tolerance::for_program(module, ir);
     let program = Program::new(ir, module, &options.entry, place.target, place.arch)?;
     let compile_time = start.elapsed();
@@ -142,6 +144,9 @@ impl Place {
         };
         if options.counters && place.target != Target::Sim {
             return Err(failure("--counters needs --target sim"));
+        }
+        if options.as_written && !matches!(place.target, Target::Sim | Target::Interp) {
+            return Err(failure("--as-written needs --target sim"));
         }
         if options.device_args && !matches!(place.target, Target::Cuda | Target::Sim) {
             return Err(failure("--device-args needs --target cuda or --target sim"));
