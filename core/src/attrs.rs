@@ -54,6 +54,21 @@ pub enum AttrKind {
 }
 
 impl AttrKind {
+    /// About how many bytes it takes to write what the attribute holds besides its parts.
+    fn data_size(&self, ir: &Ir) -> usize {
+        let expr_size = |expr: AffineExpr| expr.extent(ir).size as usize;
+        match self {
+            AttrKind::Literal(text, _) | AttrKind::Opaque(text) | AttrKind::DenseResource(_, text) => text.len(),
+            AttrKind::Str(bytes) | AttrKind::Dense(_, bytes) => bytes.len(),
+            AttrKind::Dict(entries) => entries.iter().map(|entry| entry.0.len()).sum(),
+            AttrKind::Symbol(path) => path.iter().map(|name| name.len()).sum(),
+            AttrKind::DenseArray(_, values) | AttrKind::Strided(Strided { strides: values, .. }) => values.len(),
+            AttrKind::AffineMap { results, .. } => results.iter().copied().map(expr_size).sum(),
+            AttrKind::IntegerSet { constraints, .. } => constraints.iter().map(|entry| expr_size(entry.0)).sum(),
+            _ => 0,
+        }
+    }
+
     /// The types and attributes directly inside this attribute.
     pub(crate) fn parts(&self) -> (Vec<Type>, Vec<Attr>) {
         match self {
@@ -89,7 +104,7 @@ impl Attr {
     }
 
     pub fn new(ir: &Ir, kind: AttrKind) -> Attr {
-        Attr::at(ir.attrs.intern(kind, |kind| extent_around(ir, kind.parts())) as usize)
+        Attr::at(ir.attrs.intern(kind, |kind| extent_around(ir, kind.parts()).with_data(kind.data_size(ir))) as usize)
     }
 
     /// An integer, wrapped to the width of `ty`.

@@ -1,11 +1,72 @@
 //! Which blocks, ops and values come first on every path.
 
 use crate::{Analysis, Block, Ir, Op, Region, Traits, Value, ValueDef};
-use petgraph::algo::dominators::simple_fast;
-use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::rc::Rc;
+
+/// The reachable blocks of a region, numbered in the order of a depth-first search.
+#[derive(Default)]
+struct Graph {
+    blocks: Vec<Block>,
+    /// The block from which the search first reached each one.
+    parents: Vec<usize>,
+    predecessors: Vec<SmallVec<[usize; 2]>>,
+}
+
+impl Graph {
+    fn search(entry: Block, ir: &Ir) -> Graph {
+        let (mut graph, mut numbers, mut edges) = (Graph::default(), FxHashMap::default(), vec![(0, entry)]);
+        while let Some((from, block)) = edges.pop() {
+            let node = *numbers.entry(block).or_insert(graph.blocks.len());
+            if node == graph.blocks.len() {
+                graph.blocks.push(block);
+                graph.parents.push(from);
+                graph.predecessors.push(SmallVec::new());
+                edges.extend(block.successors(ir).iter().rev().map(|&target| (node, target)));
+            }
+            graph.predecessors[node].push(from);
+        }
+        graph
+    }
+
+    /// Lengauer and Tarjan's algorithm. The simpler iterative one is quadratic on a long row of early exits.
+    fn immediate_dominators(&self) -> Vec<usize> {
+        let count = self.blocks.len();
+        let mut semi: Vec<usize> = (0..count).collect();
+        let (mut ancestors, mut best, mut dominators) = (self.parents.clone(), semi.clone(), vec![0; count]);
+        let (mut waiting, mut path) = (vec![Vec::new(); count], Vec::new());
+        // The node with the least semidominator on the way up from `node` through the nodes after `current`.
+        let mut least = |node: usize, current: usize, semi: &[usize]| {
+            path.extend(
+                std::iter::successors(Some(node), |&n| Some(ancestors[n])).take_while(|&n| ancestors[n] > current),
+            );
+            for below in path.drain(..).rev() {
+                let above = ancestors[below];
+                best[below] = std::cmp::min_by_key(best[below], best[above], |&n| semi[n]);
+                ancestors[below] = ancestors[above];
+            }
+            best[node]
+        };
+        for current in (0..count).rev() {
+            for node in std::mem::take(&mut waiting[current]) {
+                let lowest = least(node, current, &semi);
+                dominators[node] = if semi[lowest] < semi[node] { lowest } else { current };
+            }
+            for &from in &self.predecessors[current] {
+                semi[current] = semi[current].min(semi[least(from, current, &semi)]);
+            }
+            waiting[semi[current]].push(current);
+        }
+        for node in 1..count {
+            if dominators[node] != semi[node] {
+                dominators[node] = dominators[dominators[node]];
+            }
+        }
+        dominators
+    }
+}
 
 /// The dominator tree of a region's reachable blocks.
 #[derive(Default)]
@@ -18,21 +79,11 @@ struct Tree {
 
 impl Tree {
     fn of(region: Region, ir: &Ir) -> Tree {
-        let blocks = region.blocks(ir);
-        let mut graph = DiGraph::<(), ()>::new();
-        let nodes: FxHashMap<Block, NodeIndex> = blocks.iter().map(|&block| (block, graph.add_node(()))).collect();
-        for block in blocks {
-            for &target in block.successors(ir).iter().filter_map(|target| nodes.get(target)) {
-                graph.add_edge(nodes[block], target, ());
-            }
-        }
-        let Some(entry) = blocks.first() else { return Tree::default() };
-        let dominators = simple_fast(&graph, nodes[entry]);
-        let mut children = vec![Vec::new(); blocks.len()];
-        for node in graph.node_indices().rev() {
-            if let Some(parent) = dominators.immediate_dominator(node) {
-                children[parent.index()].push(node.index());
-            }
+        let Some(entry) = region.entry(ir) else { return Tree::default() };
+        let graph = Graph::search(entry, ir);
+        let (blocks, mut children) = (&graph.blocks, vec![Vec::new(); graph.blocks.len()]);
+        for (node, dominator) in graph.immediate_dominators().into_iter().enumerate().skip(1).rev() {
+            children[dominator].push(node);
         }
         let (mut tree, mut pending) = (Tree::default(), vec![(0, 0, None)]);
         while let Some((node, depth, entered_at)) = pending.pop() {

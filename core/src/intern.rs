@@ -5,20 +5,25 @@ use rustc_hash::FxBuildHasher;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::{BuildHasher, Hash};
 
-/// How deeply an interned value nests, and how many nodes it has once its shared parts are written out.
+/// How deeply an interned value nests, and its size once its shared parts are written out: one for each node, and
+/// one for each byte of its data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
     pub depth: u32,
-    pub nodes: u32,
+    pub size: u32,
 }
 
 impl Extent {
-    pub const LEAF: Extent = Extent { depth: 1, nodes: 1 };
+    pub const LEAF: Extent = Extent { depth: 1, size: 1 };
+
+    pub fn with_data(self, bytes: usize) -> Extent {
+        Extent { size: self.size.saturating_add(bytes.try_into().unwrap_or(u32::MAX)), ..self }
+    }
 
     pub fn around(children: impl IntoIterator<Item = Extent>) -> Extent {
         children.into_iter().fold(Extent::LEAF, |all, child| Extent {
             depth: all.depth.max(child.depth.saturating_add(1)),
-            nodes: all.nodes.saturating_add(child.nodes),
+            size: all.size.saturating_add(child.size),
         })
     }
 }

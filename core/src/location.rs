@@ -28,8 +28,9 @@ pub enum LocationAttr {
 impl LocationAttr {
     pub(crate) fn parts(&self) -> Vec<Attr> {
         match self {
-            LocationAttr::Unknown | LocationAttr::File(..) => vec![],
-            LocationAttr::Name(_, child) => child.iter().copied().collect(),
+            LocationAttr::Unknown => vec![],
+            LocationAttr::File(file, ..) => vec![*file],
+            LocationAttr::Name(name, child) => child.iter().chain([name]).copied().collect(),
             LocationAttr::CallSite { callee, caller } => vec![*callee, *caller],
             LocationAttr::Fused(metadata, parts) => metadata.iter().chain(parts).copied().collect(),
         }

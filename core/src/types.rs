@@ -144,6 +144,17 @@ constants! {
 }
 
 impl TypeKind {
+    /// About how many bytes it takes to write what the type holds besides its parts.
+    fn data_size(&self) -> usize {
+        match self {
+            TypeKind::MemRef(MemRefType { shape, .. })
+            | TypeKind::Tensor { shape, .. }
+            | TypeKind::Vector { shape, .. } => shape.len(),
+            TypeKind::Opaque(text) => text.len(),
+            _ => 0,
+        }
+    }
+
     /// The types and attributes directly inside this type.
     pub(crate) fn parts(&self) -> (Vec<Type>, Vec<Attr>) {
         match self {
@@ -175,7 +186,7 @@ impl Type {
         if let TypeKind::MemRef(MemRefType { space, .. }) | TypeKind::UnrankedMemRef { space, .. } = &mut kind {
             space.take_if(|space| space.as_int(ir) == Some(0));
         }
-        Type::at(ir.types.intern(kind, |kind| extent_around(ir, kind.parts())) as usize)
+        Type::at(ir.types.intern(kind, |kind| extent_around(ir, kind.parts()).with_data(kind.data_size())) as usize)
     }
 
     pub fn int(ir: &Ir, width: u32) -> Type {

@@ -4,6 +4,7 @@
 //! before those of inner ones.
 
 use crate::decl::{Arity, GroupDef, PartDef, TypeRule};
+use crate::text::MAX_REGION_DEPTH;
 use crate::{Block, Branch, Diagnostic, Dominance, Field, Ir, Op, OpDef, Result, SymbolTables, SymbolUser, Traits};
 
 /// Returns the first rule that `root`, or an op inside it, breaks.
@@ -14,6 +15,10 @@ pub fn verify(ir: &Ir, root: Op) -> Result<()> {
             check_declaration(ir, op, op.definition(ir))?;
         }
         check_placement(ir, op)?;
+        // A pass such as inlining can pass the limit that the parser keeps, and printing recurses.
+        if op.blocks(ir).next().is_some() && op.ancestors(ir).count() >= MAX_REGION_DEPTH {
+            return Err(Diagnostic::error(op.loc(ir), format_args!("regions nest more than {MAX_REGION_DEPTH} deep")));
+        }
         op.blocks(ir).try_for_each(|block| check_block(ir, op, block))?;
         check_operands(ir, op, &dominance)?;
     }

@@ -96,8 +96,8 @@ impl AffineExpr {
     /// Whether the expression is small and shallow enough to be printed and read back. Passes that compose
     /// expressions stop when it is not.
     pub fn is_within_limits(self, ir: &Ir) -> bool {
-        let Extent { depth, nodes } = self.extent(ir);
-        depth <= crate::text::MAX_AFFINE_DEPTH && nodes <= crate::text::MAX_AFFINE_NODES
+        let Extent { depth, size } = self.extent(ir);
+        depth <= crate::text::MAX_AFFINE_DEPTH && size <= crate::text::MAX_AFFINE_NODES
     }
 
     pub fn as_constant(self, ir: &Ir) -> Option<i64> {

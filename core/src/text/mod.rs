@@ -14,8 +14,9 @@ pub const MAX_REGION_DEPTH: usize = 256;
 pub const MAX_BRACKET_DEPTH: usize = 1024;
 /// How deeply types and attributes may nest, also through aliases.
 pub const MAX_ATTR_DEPTH: u32 = 128;
-/// How many parts a type or attribute may have once its aliases are written out.
-pub const MAX_ATTR_NODES: u32 = 1 << 20;
+/// By how many bytes a type or attribute may exceed its whole file once its aliases are written out. It also bounds
+/// what aliases add to all the types and attributes of unknown dialects together.
+pub const MAX_ALIAS_GROWTH: usize = 16 << 20;
 /// How deep an affine expression may be. Each term of a sum adds a level.
 pub const MAX_AFFINE_DEPTH: u32 = 512;
 /// How many operators and operands an affine expression may have.

@@ -2,6 +2,7 @@
 
 mod affine;
 mod dialect;
+mod dominance;
 mod editing;
 mod passes;
 mod random;

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::rc::Rc;
+use std::string::FromUtf8Error;
 use terrace_core::prelude::*;
 
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
@@ -22,7 +23,8 @@ pub fn read_source(ir: &mut Ir, path: &Path) -> Result<Rc<Source>> {
         let error = failure(format_args!("{name} is MLIR bytecode, and only text can be read"));
         return Err(error.note(Loc::UNKNOWN, format_args!("convert it with 'mlir-opt {name} -o text.mlir'")));
     }
-    ir.add_source(&name, encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let decode = |other: FromUtf8Error| encoding_rs::UTF_8.decode(other.as_bytes()).0.into_owned();
+    ir.add_source(&name, String::from_utf8(bytes).unwrap_or_else(decode))
 }
 
 /// Reads, parses and verifies a file, or stdin for `-`.

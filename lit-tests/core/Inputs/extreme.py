@@ -16,9 +16,9 @@ def holding(attribute: str) -> str:
     return f"module attributes {{t.a = {attribute}}} {{}}"
 
 
-def aliases(count: int, definition: str) -> str:
+def aliases(count: int, definition: str, first: str = "1") -> str:
     chain = each(count, lambda i: f"#a{i + 1} = " + definition.replace("@", f"#a{i}"))
-    return f"#a0 = 1\n{chain}\n" + holding(f"#a{count}")
+    return f"#a0 = {first}\n{chain}\n" + holding(f"#a{count}")
 
 
 def loops(n: int) -> str:
@@ -44,6 +44,11 @@ def wide(n: int) -> str:
     )
 
 
+def nested_calls(n: int) -> str:
+    caller = "func.func {} @f{}(%c: i1) {{ scf.if %c {{ func.call @f{}(%c) : (i1) -> () }} return }}"
+    return each(n, lambda i: caller.format("private" if i else "", i, i + 1)) + f"\nfunc.func private @f{n}(i1)"
+
+
 SHAPES: dict[str, Callable[[int], str]] = {
     "loops": loops,
     "generic": lambda n: '"builtin.module"() ({' * n + "^b:" + "}) : () -> ()" * n,
@@ -57,6 +62,9 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "alias-chain": lambda n: aliases(n, "[@]"),
     "alias-doubling": lambda n: aliases(n, "[@, @]"),
     "foreign-doubling": lambda n: aliases(n, "#t.pair<@, @>"),
+    "string-doubling": lambda n: aliases(n, "[@, @]", f'"{"x" * 10000}"'),
+    "nested-calls": nested_calls,
+    "jumps": lambda n: function(each(n, lambda i: f"cf.br ^b{i}\n^b{i}:") + "\nreturn %v0 : i32"),
     "live-chain": lambda n: chain(n, n),
     "dead-chain": lambda n: chain(n, 0),
     "blocks": blocks,

@@ -3,7 +3,7 @@
 use super::grammar::Parsed;
 use super::{Brace, Parser};
 use crate::intern::Extent;
-use crate::text::{Kind, MAX_ATTR_DEPTH, MAX_ATTR_NODES};
+use crate::text::{Kind, MAX_ALIAS_GROWTH, MAX_ATTR_DEPTH};
 use crate::{Attr, AttrKind, Dialect, EnumStyle, LocationAttr, Parametric, Result};
 use std::ops::Range;
 
@@ -80,7 +80,7 @@ impl Parser<'_> {
 
     /// Runs `read`, which may come back here, unless that has gone too deep.
     pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.check_extent(self.position, Extent { depth: self.depth, nodes: 0 })?;
+        self.check_extent(self.position, Extent { depth: self.depth, size: 0 })?;
         self.depth += 1;
         let result = read(self);
         self.depth -= 1;
@@ -91,9 +91,9 @@ impl Parser<'_> {
         if extent.depth > MAX_ATTR_DEPTH {
             return Err(self.error_at(index, format_args!("types and attributes nest more than {MAX_ATTR_DEPTH} deep")));
         }
-        if extent.nodes > MAX_ATTR_NODES {
-            let message = format_args!("this has more than {MAX_ATTR_NODES} parts once its aliases are written out");
-            return Err(self.error_at(index, message));
+        if extent.size as usize > self.source.text.len() + MAX_ALIAS_GROWTH {
+            let limit = MAX_ALIAS_GROWTH >> 20;
+            return Err(self.error_at(index, format_args!("writing out the aliases here adds more than {limit} MiB")));
         }
         Ok(())
     }
@@ -218,7 +218,7 @@ impl Parser<'_> {
 
     /// The text of some tokens on one line, with aliases written out, since their definitions are not kept.
     pub(super) fn verbatim(&mut self, tokens: Range<usize>) -> Result<String> {
-        let (mut text, mut expanded) = (String::new(), 0usize);
+        let mut text = String::new();
         for index in tokens.clone() {
             if index > tokens.start && !self.gap_before(index).is_empty() {
                 text.push(' ');
@@ -239,8 +239,8 @@ impl Parser<'_> {
                 }
                 _ => text += token,
             }
-            expanded += (text.len() - before).saturating_sub(token.len());
-            self.check_extent(tokens.start, Extent { depth: 0, nodes: expanded.try_into().unwrap_or(u32::MAX) })?;
+            self.alias_growth += (text.len() - before).saturating_sub(token.len());
+            self.check_extent(tokens.start, Extent::LEAF.with_data(self.alias_growth))?;
         }
         Ok(text)
     }

@@ -79,6 +79,8 @@ pub struct Parser<'a> {
     location_aliases: FxHashMap<&'a str, usize>,
     /// How many types and attributes are being read, one inside the other.
     depth: u32,
+    /// How many bytes writing out aliases has added to the types and attributes of unknown dialects.
+    alias_growth: usize,
 }
 
 impl Deref for Parser<'_> {
@@ -92,9 +94,23 @@ impl Deref for Parser<'_> {
 /// Reads a part of `source`, which [`Ir::add_source`] returned, and gives the top-level op. It is not yet verified.
 pub fn parse(ir: &mut Ir, source: &Source, range: Range<usize>, options: ParseOptions) -> Result<Op> {
     let tokens = &lex(source, range)?;
-    let (record, names, affine, types, attrs, location_aliases) = Default::default();
-    Parser { ir, options, source, tokens, position: 0, record, names, affine, types, attrs, location_aliases, depth: 0 }
-        .file()
+    let (record, names, affine, types, attrs, location_aliases, depth, alias_growth) = Default::default();
+    Parser {
+        ir,
+        options,
+        source,
+        tokens,
+        position: 0,
+        record,
+        names,
+        affine,
+        types,
+        attrs,
+        location_aliases,
+        depth,
+        alias_growth,
+    }
+    .file()
 }
 
 impl Ir {
