@@ -1,5 +1,6 @@
 //! The `terrace` command, as a library: a tool with dialects of its own adds them to [`registry`] and calls [`main`].
 
+mod advice;
 mod build;
 mod cli;
 pub mod data;
@@ -25,6 +26,7 @@ pub fn registry() -> Registry {
     terrace_transforms::register(&mut registry);
     terrace_gpu_passes::register(&mut registry);
     pipeline::register(&mut registry);
+    advice::register(&mut registry);
     registry
 }
 

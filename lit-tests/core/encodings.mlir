@@ -11,6 +11,9 @@
 // RUN: printf 'module attributes {t.a = "\351"} {}' | not terrace opt 2>&1 | FileCheck %s --check-prefix=STRING
 // STRING: error: this string has bytes that are not UTF-8
 
+// RUN: printf 'module\302\240{}' | not terrace opt 2>&1 | grep 'U+00A0'
+// RUN: printf '\033[1mmodule {}' | not terrace opt 2>&1 | grep 'U+001B'
+
 // RUN: mlir-opt %s --allow-unregistered-dialect --emit-bytecode -o %t.mlirbc
 // RUN: not terrace opt %t.mlirbc 2>&1 | FileCheck %s --check-prefix=BYTECODE
 // BYTECODE: is MLIR bytecode

@@ -237,3 +237,21 @@ func.func @f(%x: i32) {
   func.func private @g()
   return
 }
+
+// -----
+
+func.func @f(%x: i32) -> i32 {
+  // expected-error @+1 {{expected a type, but found '}'}}
+  return %x : }
+
+// -----
+
+func.func @f(%x: i32) {
+  // expected-error @+1 {{this type needs an input for each operand}}
+  call @f(%x) : () -> ()
+}
+
+// -----
+
+// expected-error @+1 {{the character 'ö' (U+00F6) can stand only in a string or a comment}}
+func.func private @größe()

@@ -184,6 +184,11 @@ fn dims_length(text: &str) -> usize {
     }
 }
 
+/// The message for a character that no token can hold.
+pub(super) fn stray(character: char) -> String {
+    format!("the character {character:?} (U+{:04X}) can stand only in a string or a comment", u32::from(character))
+}
+
 /// The tokens of a part of `source`.
 pub(super) fn lex(source: &Source, range: Range<usize>) -> Result<TokenList> {
     let mut lexer = Kind::lexer(&source.text[..range.end]);
@@ -197,7 +202,10 @@ pub(super) fn lex(source: &Source, range: Range<usize>) -> Result<TokenList> {
         let kind = match kind {
             Ok(kind) => kind,
             Err(()) if lexer.slice().contains('"') => return Err(error(start, "this string does not end on its line")),
-            Err(()) => Kind::Other,
+            Err(()) => match lexer.slice().chars().find(|c| c.is_control() || c.is_whitespace()) {
+                Some(invisible) => return Err(error(start, &stray(invisible))),
+                None => Kind::Other,
+            },
         };
         list.push(kind, lexer.span());
         let index = list.last();

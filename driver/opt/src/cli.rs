@@ -34,6 +34,9 @@ pub struct Options {
     /// Run the pipeline that a reproducer file holds
     #[arg(long, conflicts_with = "pass_pipeline")]
     pub run_reproducer: bool,
+    /// Write the reference pages of the dialects and passes to this folder, and do nothing else
+    #[arg(long, value_name = "DIR")]
+    pub write_reference: Option<PathBuf>,
     /// Accepted for scripts that were written for mlir-opt. There is only one thread.
     #[arg(long, hide = true)]
     mlir_disable_threading: bool,

@@ -16,7 +16,6 @@ mod trace;
 
 pub use cli::command;
 pub use files::{load, read_source, write_output};
-pub use reference::reference_pages;
 pub use trace::{Trace, TraceOptions};
 
 use cli::Options;
@@ -37,7 +36,10 @@ pub fn run(registry: &Registry, name: &str, args: impl IntoIterator<Item = OsStr
     };
     // The process is about to end, and freeing a large IR piece by piece would only delay that.
     let ir = Box::leak(Box::new(Ir::new(registry)));
-    let outcome = Job::new(ir, &options, &passes).and_then(Job::run);
+    let outcome = match &options.write_reference {
+        Some(folder) => reference::write_pages(ir, folder).map(|()| true),
+        None => Job::new(ir, &options, &passes).and_then(Job::run),
+    };
     ExitCode::from(u8::from(!outcome.unwrap_or_else(|error| {
         report(ir, &error);
         false

@@ -1,21 +1,27 @@
 //! Reference pages, made from the declarations of ops and passes.
 
 use crate::cli::summary;
+use crate::{failure, write_output};
+use std::path::Path;
 use terrace_core::decl::{Arity, Syntax};
 use terrace_core::prelude::*;
 
-const NOTICE: &str = "<!-- Generated from the declarations. Edit those, not this page. -->";
+const NOTICE: &str = "<!-- Made from the declarations by `opt --write-reference`. Edit those, not this page. -->";
 
-/// The file name and the Markdown of a page for each dialect, one for the passes, and an index.
-pub fn reference_pages(registry: &Registry) -> Vec<(String, String)> {
-    let ir = Ir::new(registry);
+/// Writes a page for each dialect, one for the passes, and an index.
+pub fn write_pages(ir: &Ir, folder: &Path) -> Result<()> {
+    let registry = ir.registry();
     let mut dialects = registry.dialects().to_vec();
     dialects.sort_by_key(|dialect| dialect.name);
     let links = dialects.iter().map(|d| format!("- [{0}]({0}.md): {1}\n", d.name, summary(d.doc))).collect::<String>();
     let index = format!("# Reference\n\n- [Passes](passes.md)\n{links}");
-    let pages = dialects.iter().map(|dialect| (dialect.name, dialect_page(&ir, dialect)));
-    let pages = pages.chain([("passes", passes_page(registry)), ("README", index)]);
-    pages.map(|(name, text)| (format!("{name}.md"), format!("{NOTICE}\n{text}"))).collect()
+    let pages = dialects.iter().map(|dialect| (dialect.name, dialect_page(ir, dialect)));
+    std::fs::create_dir_all(folder)
+        .map_err(|error| failure(format_args!("cannot make {}: {error}", folder.display())))?;
+    for (name, text) in pages.chain([("passes", passes_page(registry)), ("README", index)]) {
+        write_output(&folder.join(format!("{name}.md")), format!("{NOTICE}\n{text}").as_bytes())?;
+    }
+    Ok(())
 }
 
 fn section(title: &str, doc: &str) -> String {

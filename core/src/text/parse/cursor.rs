@@ -2,6 +2,7 @@
 
 use super::{Argument, BlockRef, Brace, Parser, ValueRef};
 use crate::text::Kind;
+use crate::text::lexer::stray;
 use crate::{Diagnostic, Loc, Result};
 use std::fmt::Display;
 use std::ops::Range;
@@ -63,6 +64,11 @@ impl<'a> Parser<'a> {
     pub(super) fn expected_at(&self, index: usize, what: impl Display) -> Diagnostic {
         let found = match self.text_at(index) {
             _ if self.kind_at(index) == Kind::End => "the end of the file".into(),
+            text if self.kind_at(index) == Kind::Other
+                && let Some(other) = text.chars().find(|c| !c.is_ascii()) =>
+            {
+                return self.error_at(index, stray(other));
+            }
             text => format!("'{}'", text.chars().take(40).collect::<String>().replace(char::is_control, "\u{fffd}")),
         };
         self.error_at(index, format_args!("expected {what}, but found {found}"))

@@ -16,7 +16,7 @@ impl Parser<'_> {
             Element::Space(_) => {}
             Element::Field(field) => self.field(field)?,
             Element::Types(field) => {
-                let mut more = self.arity(field) == Arity::One || self.at_type();
+                let mut more = self.arity(field) == Arity::One || self.at_type() || self.has_operands(field);
                 while more {
                     let ty = self.ty()?;
                     self.add_types(field, [ty]);
@@ -24,7 +24,11 @@ impl Parser<'_> {
                 }
             }
             Element::FunctionalType(operands, results) => {
+                let start = self.position;
                 let FunctionType { inputs, results: outputs } = self.function_type()?;
+                if inputs.is_empty() && self.has_operands(operands) {
+                    return Err(self.error_at(start, "this type needs an input for each operand"));
+                }
                 self.add_types(operands, inputs);
                 self.add_types(results, outputs);
             }

@@ -139,19 +139,12 @@ impl Parser<'_> {
         let registry = self.registry();
         let prefix = [self.names.default_dialect, "."].concat();
         let short_names = registry.ops().filter_map(|op| op.name.strip_prefix(&prefix));
-        let mut error = self.error_at(index, format_args!("unknown op '{name}'"));
+        let error = self.error_at(index, format_args!("unknown op '{name}'"));
         let dialect = name.split_once('.').map(|(dialect, _)| dialect);
-        match dialect.and_then(|dialect| registry.advice(dialect)) {
-            Some(advice) if dialect.is_some_and(|dialect| registry.dialect(dialect).is_none()) => {
-                return error.note(Loc::UNKNOWN, advice);
-            }
-            advice => {
-                error = error.suggest(name, registry.ops().map(|op| op.name).chain(short_names));
-                if let Some(advice) = advice.filter(|_| error.notes.is_empty()) {
-                    return error.note(Loc::UNKNOWN, advice);
-                }
-            }
+        if let Some(advice) = dialect.and_then(|dialect| registry.advice(dialect)) {
+            return error.note(Loc::UNKNOWN, advice);
         }
+        let error = error.suggest(name, registry.ops().map(|op| op.name).chain(short_names));
         if error.notes.is_empty() && dialect.is_some() {
             return error.note(Loc::UNKNOWN, "in the generic form, --allow-unregistered-dialect lets it pass through");
         }

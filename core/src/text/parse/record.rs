@@ -90,6 +90,14 @@ impl Parser<'_> {
         self.record.operands.iter().filter(|entry| entry.0 == group_of(field)).count()
     }
 
+    /// Whether an operand field, or any for `AllOperands`, has been given operands so far.
+    pub(super) fn has_operands(&self, field: Field) -> bool {
+        match field {
+            Field::AllOperands => !self.record.operands.is_empty(),
+            _ => !field.is_result() && self.operand_count(field) > 0,
+        }
+    }
+
     /// The first type that a field has been given so far.
     pub fn recorded_type(&self, field: Field) -> Option<Type> {
         match field {
