@@ -116,6 +116,13 @@ impl Loc {
         Some((&file.name, line, column))
     }
 
+    /// The text of the line.
+    pub fn line(self, ir: &Ir) -> Option<&str> {
+        let (file, offset) = self.file_and_offset(ir)?;
+        let file = &ir.sources.files[file];
+        file.text[file.line_starts()[file.line_and_column(offset).0 - 1]..].lines().next()
+    }
+
     /// `file:line:column`, or `unknown`.
     pub fn show(self, ir: &Ir) -> String {
         self.position(ir).map_or("unknown".into(), |(file, line, column)| format!("{file}:{line}:{column}"))

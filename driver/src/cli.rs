@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use terrace_nvvm::Arch;
 use terrace_opt::TraceOptions;
 
-use crate::pipeline::{Offload, Target};
+use crate::pipeline::{MappingOptions, Offload, Target};
 
 /// Compiles loop nests in MLIR's text to tiled GPU programs, and runs them.
 #[derive(Parser)]
@@ -24,6 +24,8 @@ pub enum Command {
     Run(RunOptions),
     /// Compile a file to a shared library with a C header, or stop at an earlier stage
     Build(BuildOptions),
+    /// Say what happens to each loop nest on its way to the GPU, and why
+    Explain(ExplainOptions),
 }
 
 #[derive(Args)]
@@ -119,12 +121,21 @@ pub enum Emit {
     Ptx,
 }
 
-/// What `run` and `build` share.
+#[derive(Args)]
+pub struct ExplainOptions {
+    /// Write JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub compile: CompileOptions,
+}
+
+/// What `run`, `build` and `explain` share.
 #[derive(Args)]
 pub struct CompileOptions {
     /// The program, or - for stdin
     pub file: PathBuf,
-    /// Which nests go to the GPU [default: always for sim, auto for cuda]
+    /// Which nests go to the GPU [default: always for sim, else auto]
     #[arg(long)]
     pub offload: Option<Offload>,
     /// Let all float ops be reassociated, contracted and approximated
@@ -136,6 +147,8 @@ pub struct CompileOptions {
     /// Report what happened to each nest, and why
     #[arg(long)]
     pub remarks: bool,
+    #[command(flatten)]
+    pub mapping: MappingOptions,
     #[command(flatten)]
     pub trace: TraceOptions,
 }

@@ -4,6 +4,7 @@ mod advice;
 mod build;
 mod cli;
 pub mod data;
+mod explain;
 mod library;
 pub mod pipeline;
 pub mod run;
@@ -24,6 +25,7 @@ pub fn registry() -> Registry {
     terrace_base::register(&mut registry);
     registry.add(&terrace_affine::DIALECT).add(&terrace_gpu::DIALECT).add(&terrace_offload::DIALECT);
     terrace_transforms::register(&mut registry);
+    terrace_polyhedral::register(&mut registry);
     terrace_gpu_passes::register(&mut registry);
     pipeline::register(&mut registry);
     advice::register(&mut registry);
@@ -46,6 +48,7 @@ pub fn main(registry: &Registry, words: impl IntoIterator<Item = OsString>) -> E
             Command::Opt => return terrace_opt::run(registry, "terrace opt", []),
             Command::Run(options) => run::command(&mut ir, options),
             Command::Build(options) => build::command(&mut ir, options),
+            Command::Explain(options) => explain::command(&mut ir, options),
         };
         outcome.inspect_err(|error| terrace_opt::report(&ir, error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
     };

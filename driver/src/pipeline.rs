@@ -1,10 +1,12 @@
 //! The passes between the program as written and what each target takes.
 
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
+use itertools::Itertools;
 use terrace_base::builtin;
 use terrace_core::pass::Observer;
 use terrace_core::prelude::*;
 use terrace_opt::Trace;
+use terrace_polyhedral::AffineToGpu;
 
 use crate::cli::CompileOptions;
 
@@ -26,33 +28,96 @@ pub enum Offload {
     Require,
 }
 
+/// How nests are mapped to the GPU, where that is not left to terrace.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Mapping to the GPU")]
+pub struct MappingOptions {
+    /// Points of a block along each axis, from the one along which memory is contiguous
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub tile: Vec<i64>,
+    /// Threads of a block along each axis
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pub threads: Vec<i64>,
+    /// Iterations of a sequential loop whose operands are staged together
+    #[arg(long, value_name = "N")]
+    pub strip: Option<i64>,
+    /// Shared memory that a block may use; 0 promotes nothing to it
+    #[arg(long, value_name = "N")]
+    pub shared_bytes: Option<i64>,
+    /// Promote nothing to registers
+    #[arg(long)]
+    pub no_registers: bool,
+    /// Hoist an invariant load from a function's argument even to where the program would not have made it
+    #[arg(long)]
+    pub assume_dereferenceable_args: bool,
+    /// Write each nest's domains, accesses and schedule to DIR, as JSON
+    #[arg(long, value_name = "DIR")]
+    pub export_jscop: Option<String>,
+    /// Take the schedule of each nest that has a file in DIR from that file
+    #[arg(long, value_name = "DIR")]
+    pub import_jscop: Option<String>,
+}
+
 /// What decides the pipeline.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Settings {
     pub target: Target,
     /// `None` is `Always` for the simulator, and `Auto` for a GPU.
     pub offload: Option<Offload>,
     pub fast_math: bool,
+    pub mapping: MappingOptions,
 }
 
 const CLEANUP: &str = "lower-affine,canonicalize,cse,loop-invariant-code-motion,cse";
 
-fn gpu_passes(offload: &str) -> String {
-    let _ = offload;
-    format!("{CLEANUP},gpu-kernel-outlining,stage-host-accesses")
-}
-
 impl Settings {
-    pub fn pipeline(self, registry: &Registry) -> Result<Pipeline> {
-        let default = if self.target == Target::Sim { Offload::Always } else { Offload::Auto };
-        let offload = self.offload.unwrap_or(default).to_possible_value().unwrap_or_default();
-        let on_gpu = matches!(self.target, Target::Cuda | Target::Sim);
-        let passes = [self.fast_math.then(|| "fast-math".into()), on_gpu.then(|| gpu_passes(offload.get_name()))];
-        Pipeline::parse(registry, &passes.into_iter().flatten().collect::<Vec<String>>().join(","))
+    fn is_for_gpu(&self) -> bool {
+        matches!(self.target, Target::Cuda | Target::Sim)
+    }
+
+    /// The passes that come before the nests are looked at.
+    pub(crate) fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
+        let passes = [self.fast_math.then_some("fast-math")];
+        Pipeline::parse(registry, &passes.into_iter().flatten().join(","))
+    }
+
+    pub(crate) fn offloading(&self) -> AffineToGpu {
+        let (mapping, defaults) = (self.mapping.clone(), AffineToGpu::default());
+        AffineToGpu {
+            offload: match self.offload.unwrap_or(if self.target == Target::Sim {
+                Offload::Always
+            } else {
+                Offload::Auto
+            }) {
+                Offload::Auto => terrace_polyhedral::Offload::Auto,
+                Offload::Always => terrace_polyhedral::Offload::Always,
+                Offload::Require => terrace_polyhedral::Offload::Require,
+            },
+            tile: mapping.tile,
+            threads: mapping.threads,
+            strip: mapping.strip,
+            shared_bytes: mapping.shared_bytes.unwrap_or(defaults.shared_bytes),
+            registers: !mapping.no_registers,
+            assume_dereferenceable_args: mapping.assume_dereferenceable_args,
+            export_jscop: mapping.export_jscop,
+            import_jscop: mapping.import_jscop,
+            ..defaults
+        }
+    }
+
+    pub fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {
+        let mut pipeline = self.preparation(registry)?;
+        if self.is_for_gpu() {
+            pipeline.add(self.offloading());
+            for name in CLEANUP.split(',').chain(["gpu-kernel-outlining", "stage-host-accesses"]) {
+                pipeline.add_named(registry, name, "")?;
+            }
+        }
+        Ok(pipeline)
     }
 
     /// Runs the pipeline on `module`.
-    pub fn apply(self, ir: &mut Ir, module: Op, observer: &mut dyn Observer) -> Result<()> {
+    pub fn apply(&self, ir: &mut Ir, module: Op, observer: &mut dyn Observer) -> Result<()> {
         if self.target == Target::Cpu
             && let Some(op) = module.walk(ir).find(|&op| terrace_gpu_passes::uses_device(op, ir))
         {
@@ -69,11 +134,14 @@ impl CompileOptions {
         terrace_opt::load(ir, &self.file, ParseOptions::default())
     }
 
+    pub(crate) fn settings(&self, target: Target) -> Settings {
+        Settings { target, offload: self.offload, fast_math: self.fast_math, mapping: self.mapping.clone() }
+    }
+
     /// Runs the pipeline for `target`, and shows what its passes report.
     pub(crate) fn transform(&self, ir: &mut Ir, module: Op, target: Target) -> Result<()> {
         let mut trace = Trace::new(&self.trace);
-        let outcome =
-            Settings { target, offload: self.offload, fast_math: self.fast_math }.apply(ir, module, &mut trace);
+        let outcome = self.settings(target).apply(ir, module, &mut trace);
         let reported = ir.take_reported().into_iter();
         for diagnostic in reported.filter(|diagnostic| self.remarks || diagnostic.severity != Severity::Remark) {
             terrace_opt::report(ir, &diagnostic);
@@ -98,7 +166,9 @@ struct GpuPipeline {
 
 impl Run for GpuPipeline {
     fn run(&self, module: builtin::Module, cx: &mut PassCx) -> Result<()> {
-        Pipeline::parse(cx.registry(), &gpu_passes(&self.offload))?.run(cx, *module, &mut ())
+        let offload = Some(Offload::from_str(&self.offload, false).map_err(|problem| module.error(cx, problem))?);
+        let settings = Settings { target: Target::Sim, offload, fast_math: false, mapping: MappingOptions::default() };
+        settings.apply(cx, *module, &mut ())
     }
 }
 

@@ -52,7 +52,7 @@ fn fold_dim(op: Dim, ir: &Ir) -> Option<Folded> {
     })
 }
 
-fn known_size(memref: Value, dimension: usize, ir: &Ir) -> Option<Mixed> {
+pub fn known_size(memref: Value, dimension: usize, ir: &Ir) -> Option<Mixed> {
     let shape = memref.ty(ir).shape(ir)?;
     if *shape.get(dimension)? != DYNAMIC {
         return Some(Mixed::Static(shape[dimension]));

@@ -1,0 +1,278 @@
+//! The host's side of a region: its run-time checks, its transfers, and the loops around its launches.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use terrace_base::mixed::{self, Mixed};
+use terrace_base::{arith, memref};
+use terrace_core::prelude::{DYNAMIC, Mapping, Type, Value};
+use terrace_gpu as gpu;
+use terrace_offload as offload;
+
+use super::builder::{Builder, Truth};
+use super::homes::{Home, Homes};
+use super::jam::{self, Items, Slot};
+use super::launch::launch;
+use super::linear::Linear;
+use super::spans::{Rows, Span};
+use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
+use crate::kernel::Plan;
+use crate::model::{ArrayId, Model, Origin, Parameter};
+use crate::nest;
+use crate::region::Region;
+use crate::temporaries::Storage;
+use crate::transfers::{Check, CopyIn, Transfer, flat_rows};
+
+pub struct Host<'a> {
+    model: &'a Model,
+    region: &'a Region,
+    invariants: Mapping,
+    /// One for each transfer.
+    rows: Vec<Rows>,
+}
+
+impl<'a> Host<'a> {
+    /// Emits what both versions of the region may rely on: invariants, parameters and the extents of the arrays.
+    pub fn prepare(b: &mut Builder, model: &'a Model, region: &'a Region) -> Result<Self> {
+        let mut host = Self { model, region, invariants: Mapping::new(), rows: Vec::new() };
+        for nest in &region.nests {
+            nest.source.invariant_ops.iter().for_each(|&op| _ = b.rw.clone_op(op, &mut host.invariants));
+            for &var in &nest.source.parameters {
+                let value = host.parameter(b, &model.parameters[&var])?;
+                b.bind(var, value);
+            }
+        }
+        host.rows = region
+            .transfers
+            .iter()
+            .map(|transfer| b.rows(model, transfer, host.invariants.get(transfer.memref)))
+            .try_collect()?;
+        Ok(host)
+    }
+
+    fn parameter(&self, b: &mut Builder, parameter: &Parameter) -> Result<Linear> {
+        let as_index = |b: &mut Builder, value: Value| {
+            if value.ty(&b.rw) == Type::INDEX { value } else { arith::IndexCast::emit(&mut b.rw, value, Type::INDEX) }
+        };
+        let value = match parameter {
+            &Parameter::Value(value) => as_index(b, self.invariants.get(value)),
+            &Parameter::Size(source, dim) => return Ok(b.size(self.invariants.get(source), dim)),
+            Parameter::Loaded { memref, element, condition } => {
+                let condition = b.formula(condition, &Formula::always())?;
+                b.branch(condition, &[Type::INDEX], |b, runs| -> Result<_> {
+                    if !runs {
+                        return Ok(vec![b.value(&0.into())]);
+                    }
+                    let indices: Vec<_> = element.iter().map(|subscript| b.term(subscript)).try_collect()?;
+                    let indices = b.values(&indices);
+                    let loaded = memref::load(&mut b.rw, self.invariants.get(*memref), &indices);
+                    Ok(vec![as_index(b, loaded)])
+                })?[0]
+            }
+        };
+        Ok(b.linear(value))
+    }
+
+    /// The memref of a transfer, and the range of it that the region uses.
+    fn operands(&self, b: &mut Builder, transfer: usize) -> [Value; 3] {
+        let Span { first, end } = &self.rows[transfer].in_memref;
+        [self.invariants.get(self.region.transfers[transfer].memref), b.value(first), b.value(end)]
+    }
+
+    /// Whether the device version gives the right answer.
+    pub fn is_legal(&self, b: &mut Builder) -> Result<Truth> {
+        let mut tests = Vec::new();
+        for nest in &self.region.nests {
+            let is_invalid = b.formula(&nest.source.invalid, &Formula::always())?;
+            tests.push(b.not(is_invalid));
+        }
+        for (transfer, rows) in self.region.transfers.iter().zip(&self.rows) {
+            if let Some((_, bits @ ..64)) = flat_rows(self.model, transfer.array) {
+                tests.push(b.compare(&rows.in_memref.end, Comparison::AtMost, &(1 << (bits - 1)).into()));
+            }
+        }
+        for check in &self.region.checks {
+            let (first, [other, other_first, other_end]) = match *check {
+                Check::Injective(transfer) => {
+                    let source = self.operands(b, transfer)[0];
+                    tests.push(Truth::Computed(offload::Injective::build(&mut b.rw, source).result(&b.rw)));
+                    continue;
+                }
+                Check::Disjoint(first, second) => (first, self.operands(b, second)),
+                Check::Unchanged(transfer, var) => {
+                    let Parameter::Loaded { memref, element, .. } = &self.model.parameters[&var] else { continue };
+                    let row = element.first().map_or(Ok(0.into()), |row| b.term(row))?;
+                    (transfer, [self.invariants.get(*memref), b.value(&row), b.value(&(&row + 1))])
+                }
+            };
+            let [source, first, end] = self.operands(b, first);
+            tests.push(Truth::Computed(
+                offload::Disjoint::build(&mut b.rw, source, first, end, other, other_first, other_end).result(&b.rw),
+            ));
+        }
+        Ok(tests.into_iter().fold(Truth::Known(true), |all, test| b.and(all, test)))
+    }
+
+    /// Whether some statement has about `least` instances or more, going by the box around its domain.
+    pub fn has_work(&self, b: &mut Builder, least: i64) -> Result<Truth> {
+        let mut enough = Truth::Known(false);
+        for nest in &self.region.nests {
+            let statements = nest.source.statements.iter().map(|&id| &self.model.statements[id]);
+            for statement in
+                statements.max_set_by_key(|statement| statement.iterators.len()).into_iter().unique_by(|s| &s.iterators)
+            {
+                let mut instances = Linear::from(1);
+                for &counter in &statement.iterators {
+                    let Span { first, end } =
+                        b.span(std::slice::from_ref(&statement.domain), counter, &statement.iterators)?;
+                    // Capped, so that the product cannot overflow.
+                    let trips = b.min(&(&end - &first), &least.into());
+                    let product = b.multiply(&instances, &trips);
+                    instances = b.min(&product, &least.into());
+                }
+                let is_large = b.compare(&least.into(), Comparison::AtMost, &instances);
+                enough = b.or(enough, is_large);
+            }
+        }
+        Ok(enough)
+    }
+
+    /// Emits the device version, and returns the results of the nests.
+    pub fn on_device(&self, b: &mut Builder) -> Result<Vec<Value>> {
+        let mut homes = Homes { model: self.model, invariants: &self.invariants, arrays: FxHashMap::default() };
+        let mut mapped = Vec::new();
+        for (index, (transfer, rows)) in self.region.transfers.iter().zip(&self.rows).enumerate() {
+            let copy = self.must_copy_in(b, transfer, rows)?;
+            let ([source, first, end], copy) = (self.operands(b, index), b.boolean(copy));
+            mapped.push(offload::Map::build(&mut b.rw, source, first, end, copy).result(&b.rw));
+            let is_flat = flat_rows(self.model, transfer.array).is_some();
+            let view = if is_flat { as_rows(b, mapped[index], rows) } else { mapped[index] };
+            homes.arrays.insert(transfer.array, Home::whole(view, transfer.element.len()));
+        }
+        let mut allocated = Vec::new();
+        for (&array, storage) in &self.region.temporaries {
+            if let Storage::Device { dims } = storage {
+                homes.arrays.insert(array, self.allocate(b, array, dims)?);
+                allocated.push(homes.memref(array));
+            }
+        }
+
+        self.launches(b, &homes)?;
+
+        let results = self
+            .region
+            .nests
+            .iter()
+            .flat_map(|nest| nest.results())
+            .map(|array| read_scalar(b, homes.memref(array)))
+            .collect();
+        allocated.into_iter().for_each(|buffer| _ = gpu::Dealloc::build(&mut b.rw, &[], buffer, None));
+        for (index, transfer) in self.region.transfers.iter().enumerate().rev() {
+            let ([target, first, end], copy) = (self.operands(b, index), b.boolean(Truth::Known(transfer.copy_out)));
+            offload::Unmap::build(&mut b.rw, mapped[index], target, first, end, copy);
+        }
+        Ok(results)
+    }
+
+    fn must_copy_in(&self, b: &mut Builder, transfer: &Transfer, rows: &Rows) -> Result<Truth> {
+        let overwritten = match &transfer.copy_in {
+            CopyIn::Never => return Ok(Truth::Known(false)),
+            CopyIn::Always => return Ok(Truth::Known(true)),
+            CopyIn::UnlessAllOf(overwritten) => overwritten,
+        };
+        let spans = [rows.span.clone()]
+            .into_iter()
+            .chain(rows.sizes.iter().map(|size| Span { first: 0.into(), end: size.clone() }));
+        let within = |(&var, span): (&Var, Span)| {
+            &b.named(&span.first).at_most(&var.into()) & &Term::from(var).below(&b.named(&span.end))
+        };
+        let transferred = Formula::all(transfer.element.iter().zip(spans).map(within));
+        b.formula(&transferred.without(overwritten).exists(&transfer.element), &Formula::always())
+    }
+
+    fn allocate(&self, b: &mut Builder, array: ArrayId, kept: &[usize]) -> Result<Home> {
+        let temporary = &self.model.arrays[array];
+        let element = Var::many(temporary.rank);
+        let statements = self.region.nests.iter().flat_map(|nest| self.model.accesses(&nest.source.statements));
+        let footprints = statements
+            .filter(|(_, access)| access.array == array)
+            .map(|(id, a)| self.model.footprint(id, a, &element))
+            .collect_vec();
+        let (mut dims, mut sizes) = (Vec::new(), Vec::new());
+        for &dim in kept {
+            let span = match (&temporary.origin, dim.checked_sub(temporary.loops())) {
+                (Origin::Temporary { shape, .. }, Some(own)) => Span { first: 0.into(), end: b.term(&shape[own])? },
+                _ => b.span(&footprints, element[dim], &element)?,
+            };
+            dims.push((dim, b.named(&span.first)));
+            let size = b.max(&(&span.end - &span.first), &0.into());
+            sizes.push(as_mixed(b, &size));
+        }
+        let (shape, dynamic) = mixed::split(&sizes);
+        let ty = Type::memref(&b.rw, &shape, temporary.element);
+        Ok(Home { memref: gpu::Alloc::emit(&mut b.rw, ty, &dynamic), dims })
+    }
+
+    fn launches(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
+        let mut plans = &self.region.plans[..];
+        for item in self.region.schedule.chunks(1) {
+            let kernels = nest::placed(item);
+            let here = plans.split_off(..kernels.len()).unwrap_or_default();
+            let mut items = Vec::new();
+            for (placed, plan) in kernels.iter().zip(here) {
+                // A convex domain keeps isl from emitting a kernel once for each piece. The launch has its own test.
+                let exact = plan.body.active.exists(&plan.body.point);
+                let domain = if exact.hull().bounds(&placed.loops)? { exact.hull() } else { exact };
+                items.push(Scanned { domain, iterators: placed.loops.clone(), time: placed.time(nest::depth(item)) });
+            }
+            let code = isl::scan(&items, &Formula::always())?;
+            jam::jam(b, &code, &[Slot::default()], &Launches { homes, plans: here, items: &items })?;
+        }
+        Ok(())
+    }
+}
+
+struct Launches<'a> {
+    homes: &'a Homes<'a>,
+    plans: &'a [Plan],
+    items: &'a [Scanned],
+}
+
+impl Items for Launches<'_> {
+    fn run(&self, b: &mut Builder, item: usize, slots: &[Slot]) -> Result<()> {
+        slots[0].locals.iter().for_each(|(var, value)| b.bind(*var, value.clone()));
+        b.rw.loc = self.plans[item].loc(self.homes.model);
+        launch(b, self.homes, &self.plans[item], &self.items[item].domain.hull())
+    }
+
+    fn size(&self, _: usize) -> Option<usize> {
+        None
+    }
+}
+
+fn as_mixed(b: &mut Builder, index: &Linear) -> Mixed {
+    index.as_constant().map_or_else(|| Mixed::Dynamic(b.value(index)), Mixed::Static)
+}
+
+/// A flat memref as an array of rows.
+fn as_rows(b: &mut Builder, flat: Value, rows: &Rows) -> Value {
+    let sizes = [&[rows.span.end.clone()], &rows.sizes[..]].concat();
+    let mut strides = vec![Linear::from(1); sizes.len()];
+    for dim in (1..sizes.len()).rev() {
+        strides[dim - 1] = b.multiply(&strides[dim], &sizes[dim]);
+    }
+    let mut dynamic = |list: &[Linear]| b.values(list).into_iter().map(Mixed::Dynamic).collect_vec();
+    let (sizes, mut strides) = (dynamic(&sizes), dynamic(&strides[..sizes.len() - 1]));
+    strides.push(Mixed::Static(1));
+    let ty = Type::memref(&b.rw, &vec![DYNAMIC; sizes.len()], memref::type_of(flat, &b.rw).element);
+    memref::ReinterpretCast::of(&mut b.rw, flat, [&[Mixed::Static(0)], &sizes, &strides], ty).result(&b.rw)
+}
+
+/// The one element of a memref on the device.
+fn read_scalar(b: &mut Builder, on_device: Value) -> Value {
+    let ty = on_device.ty(&b.rw);
+    let on_host = memref::Alloc::emit(&mut b.rw, ty, &[]);
+    gpu::Memcpy::build(&mut b.rw, &[], on_host, on_device, None);
+    let value = memref::load(&mut b.rw, on_host, &[]);
+    memref::Dealloc::build(&mut b.rw, on_host);
+    value
+}

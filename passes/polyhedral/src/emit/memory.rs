@@ -1,0 +1,112 @@
+//! Loads and stores for all the points of a thread at once, as wide as their addresses allow.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use terrace_base::{memref, vector};
+use terrace_core::prelude::{Type, Value};
+
+use super::builder::{Builder, Key, Truth};
+use super::linear::Linear;
+use crate::isl::Comparison;
+
+pub type Address = Vec<Linear>;
+
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub memref: Value,
+    /// Every row starts at a multiple of this many elements, which is a power of two.
+    pub alignment: i64,
+    /// Whether an element that was loaded may be used again, until the enclosing [`Builder::scoped`] ends.
+    pub unchanging: bool,
+}
+
+impl Buffer {
+    pub fn plain(memref: Value) -> Self {
+        Self { memref, alignment: 1, unchanging: false }
+    }
+}
+
+impl Builder<'_> {
+    pub fn load(&mut self, buffer: Buffer, addresses: &[Address]) -> Vec<Value> {
+        let key = |address: &Address| Key::Element(buffer.memref, address.clone());
+        let recalled = |address: &Address| buffer.unchanging.then(|| self.recall(&key(address))).flatten();
+        let mut loaded: FxHashMap<&Address, Value> = addresses.iter().filter_map(|a| Some((a, recalled(a)?))).collect();
+        for run in runs(addresses.iter().filter(|address| !loaded.contains_key(address)), buffer.alignment) {
+            let indices = self.values(run[0]);
+            if let [address] = run[..] {
+                loaded.insert(address, memref::load(&mut self.rw, buffer.memref, &indices));
+                continue;
+            }
+            let (ty, bytes) = self.vector_type(buffer, run.len());
+            let whole = vector::Load::build(&mut self.rw, buffer.memref, &indices, ty, None, bytes).result(&self.rw);
+            loaded.extend(
+                run.into_iter().enumerate().map(|(lane, a)| (a, vector::Extract::emit(&mut self.rw, whole, lane))),
+            );
+        }
+        if buffer.unchanging {
+            addresses.iter().for_each(|address| self.remember(key(address), loaded[address]));
+        }
+        addresses.iter().map(|address| loaded[address]).collect()
+    }
+
+    /// The addresses differ, since no two points write one element.
+    pub fn store(&mut self, buffer: Buffer, addresses: &[Address], values: &[Value]) {
+        let value_at: FxHashMap<_, _> = addresses.iter().zip(values.iter().copied()).collect();
+        for run in runs(addresses.iter(), buffer.alignment) {
+            let indices = self.values(run[0]);
+            match run.iter().map(|address| value_at[address]).collect_vec()[..] {
+                [value] => _ = memref::store(&mut self.rw, value, buffer.memref, &indices),
+                ref lanes => {
+                    let (whole, bytes) =
+                        (vector::FromElements::emit(&mut self.rw, lanes), self.vector_type(buffer, lanes.len()).1);
+                    vector::Store::build(&mut self.rw, whole, buffer.memref, &indices, None, bytes);
+                }
+            }
+        }
+    }
+
+    /// The type of `lanes` elements of the buffer, and its size in bytes.
+    fn vector_type(&self, buffer: Buffer, lanes: usize) -> (Type, Option<i64>) {
+        let element = memref::type_of(buffer.memref, &self.rw).element;
+        let bytes = element.byte_width(&self.rw).map(|bytes| (bytes * lanes) as i64);
+        (Type::vector(&self.rw, &[lanes as i64], element), bytes)
+    }
+
+    /// Whether every row of a row-major memref starts at a multiple of `elements` elements of `bytes` bytes.
+    pub fn is_aligned(&mut self, source: Value, elements: i64, bytes: i64) -> Truth {
+        let address = self.once(Key::Address(source), |b| {
+            memref::ExtractAlignedPointerAsIndex::build(&mut b.rw, source).result(&b.rw)
+        });
+        let rank = memref::type_of(source, &self.rw).rank();
+        let row = if rank > 1 { self.size(source, rank - 1) } else { 0.into() };
+        let [base, rows] = [(Linear::of(address), elements * bytes), (row, elements)].map(|(amount, unit)| {
+            let excess = self.modulo(&amount, &unit.into());
+            self.compare(&excess, Comparison::Equal, &0.into())
+        });
+        self.and(base, rows)
+    }
+}
+
+/// The distinct addresses, in aligned runs of neighbours of at most `widest`, and otherwise in order.
+fn runs<'a>(addresses: impl Iterator<Item = &'a Address>, widest: i64) -> Vec<Vec<&'a Address>> {
+    if widest == 1 {
+        return addresses.unique().map(|address| vec![address]).collect();
+    }
+    // The rest has terms only if the place within a run is unknown, and such a run is never whole.
+    let mut candidates = IndexMap::<_, Vec<&Address>, FxBuildHasher>::default();
+    for address in addresses.unique() {
+        let (quotient, rest) = address[address.len() - 1].split(widest);
+        candidates.entry((&address[..address.len() - 1], quotient, rest.terms)).or_default().push(address);
+    }
+    let mut all = Vec::new();
+    for ((_, _, unknown), mut members) in candidates {
+        if unknown.is_empty() && members.len() == widest as usize {
+            members.sort_by_key(|address| address[address.len() - 1].constant);
+            all.push(members);
+        } else {
+            all.extend(runs(members.into_iter(), widest / 2));
+        }
+    }
+    all
+}

@@ -1,0 +1,74 @@
+//! Makes the IR for a planned region.
+
+mod arithmetic;
+mod block;
+mod builder;
+mod copies;
+mod homes;
+mod host;
+mod jam;
+mod launch;
+mod linear;
+mod memory;
+mod spans;
+mod statement;
+
+use itertools::Itertools;
+use terrace_core::prelude::{Ir, Op, Rewriter};
+
+use crate::isl;
+use crate::model::Model;
+use crate::refusal::{Refusal, Result};
+use crate::region::Region;
+use builder::{Builder, Truth};
+use host::Host;
+
+pub struct Replaced {
+    /// Whether the program tests that there is enough work.
+    pub depends_on_size: bool,
+}
+
+/// Replaces the region's nests by its device version. They remain as the other branch if that has conditions:
+/// that it is legal, and that some statement has `least_work` instances. On failure the IR is as it was.
+pub fn replace(ir: &mut Ir, model: &Model, region: &Region, least_work: Option<i64>) -> Result<Replaced> {
+    let nests = region.nests.iter().map(|nest| nest.source.op).collect_vec();
+    let (before, block) = (nests[0].prev(ir), nests[0].block(ir));
+    let outcome = emit(&mut Builder::new(Rewriter::before(ir, nests[0])), model, region, &nests, least_work);
+    if outcome.is_err() {
+        while let Some(op) = nests[0].prev(ir).filter(|&op| Some(op) != before && op.block(ir) == block) {
+            ir.erase(op);
+        }
+    }
+    outcome
+}
+
+fn emit(b: &mut Builder, model: &Model, region: &Region, nests: &[Op], least_work: Option<i64>) -> Result<Replaced> {
+    let host = Host::prepare(b, model, region)?;
+    let is_worthwhile = least_work.map_or(Ok(Truth::Known(true)), |least| host.has_work(b, least))?;
+    if is_worthwhile == Truth::Known(false) {
+        return Err(Refusal::new("it is too small to pay for a launch"));
+    }
+    let is_legal = host.is_legal(b)?;
+    let condition = b.and(is_worthwhile, is_legal);
+    if condition == Truth::Known(false) {
+        return Err(Refusal::new("its indices wrap around, or run from one row into the next"));
+    }
+
+    let results = region.nests.iter().flat_map(|nest| &nest.source.results).map(|&(result, _)| result).collect_vec();
+    let uses = results.iter().map(|result| result.uses(&b.rw).collect_vec()).collect_vec();
+    let types = b.rw.types_of(&results);
+    let values = b.branch(condition, &types, |b, on_device| -> isl::Result<_> {
+        if on_device {
+            return host.on_device(b);
+        }
+        nests.iter().for_each(|&nest| _ = b.rw.insert(nest));
+        Ok(results.clone())
+    })?;
+    for (uses, value) in uses.into_iter().zip(values) {
+        uses.into_iter().for_each(|used| used.op.set_operand(&mut b.rw, used.index, value));
+    }
+    if condition == Truth::Known(true) {
+        nests.iter().for_each(|&nest| b.rw.erase(nest));
+    }
+    Ok(Replaced { depends_on_size: is_worthwhile != Truth::Known(true) })
+}

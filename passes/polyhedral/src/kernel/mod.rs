@@ -1,0 +1,182 @@
+//! Plans one kernel: its threads, its tiles in registers and shared memory, and the steps that a block takes.
+
+mod barriers;
+mod body;
+pub mod device;
+mod groups;
+mod layout;
+mod mapping;
+mod promotion;
+mod staging;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use terrace_core::Loc;
+
+use crate::isl::{Extent, Formula, Result, Term, Var, volume};
+use crate::model::{ArrayId, Model};
+use crate::nest::Nest;
+use crate::schedule::Kernel;
+
+pub use body::{Body, Local};
+pub use layout::Layout;
+pub use mapping::{Mapping, Overrides, Strategy};
+
+/// An access of a kernel: the index of its statement in the body, and its index there.
+pub type Reference = (usize, usize);
+
+pub type TileId = usize;
+
+/// What the user has chosen for a kernel.
+#[derive(Clone, Debug)]
+pub struct Choices {
+    pub mapping: Overrides,
+    pub registers: bool,
+    pub shared_bytes: i64,
+}
+
+pub struct Plan {
+    pub body: Body,
+    pub mapping: Mapping,
+    pub tiles: Vec<Tile>,
+    /// The references that go to a tile and not to their array.
+    pub promoted: FxHashMap<Reference, TileId>,
+    /// Why the others stay in global memory.
+    pub unpromoted: FxHashMap<Reference, &'static str>,
+    /// Temporaries that no other kernel or launch sees. Each point has its own copy.
+    pub private: Vec<ArrayId>,
+    pub steps: Vec<Step>,
+}
+
+/// A copy of part of an array, closer to the threads.
+pub struct Tile {
+    pub array: ArrayId,
+    pub storage: Storage,
+    /// What is copied in, and what is copied out: conditions on the point for registers, on the element for shared
+    /// memory. `None` where it is nothing.
+    pub fill: Option<Formula>,
+    pub drain: Option<Formula>,
+}
+
+pub enum Storage {
+    /// One element for each point.
+    Registers {
+        element: Vec<Term>,
+    },
+    Shared(SharedTile),
+}
+
+pub struct SharedTile {
+    pub element: Vec<Var>,
+    pub extents: Vec<Extent>,
+    pub layout: Layout,
+    pub benefit: Benefit,
+    /// Whether there are two copies, one in use while the next is loaded.
+    pub double_buffered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Benefit {
+    Reuse,
+    Coalescing,
+}
+
+/// All threads of a block take the same steps, so a barrier can stand between any two.
+pub enum Step {
+    Fill(TileId),
+    Drain(TileId),
+    Barrier,
+    Compute(Compute),
+    Loop(BlockLoop),
+}
+
+/// Each thread runs part of the body at each of its points.
+pub struct Compute {
+    pub nests: Vec<Nest<usize>>,
+    pub scope: Scope,
+    /// Whether inactive points run it too. That needs no guards, and is harmless where they only read shared tiles,
+    /// cannot trap, and write registers that are never copied out.
+    pub padded: bool,
+}
+
+/// A loop of the body, or the strips of one, run by the block as a whole.
+pub struct BlockLoop {
+    pub counter: Var,
+    /// The values of the counter for which some point of the block has work.
+    pub range: Formula,
+    /// Shared tiles that each iteration loads for the next. The loop then ends each iteration with a barrier.
+    pub prefetched: Vec<TileId>,
+    pub body: Vec<Step>,
+}
+
+/// The instances that a block runs in one step.
+#[derive(Clone)]
+pub struct Scope {
+    /// The point is in the block's tile, and `strip` in the block's present strip.
+    pub window: Formula,
+    /// The loops of the body that are [`BlockLoop`]s around here.
+    pub uniform: Vec<Var>,
+    pub strip: Option<Var>,
+}
+
+impl Scope {
+    /// The loops of a statement that run within the scope.
+    pub fn inner<'a>(&self, local: &'a Local) -> &'a [Var] {
+        &local.loops[self.uniform.len()..]
+    }
+}
+
+impl SharedTile {
+    pub fn volume(&self) -> i64 {
+        volume(&self.extents)
+    }
+}
+
+impl Plan {
+    pub fn new(model: &Model, kernel: &Kernel, host: &[Var], private: Vec<ArrayId>, choices: &Choices) -> Result<Self> {
+        let body = Body::new(model, kernel, host)?;
+        let mapping = Mapping::choose(model, &body, &choices.mapping)?;
+        let (tiles, promoted, unpromoted, steps) = Default::default();
+        let mut plan = Self { body, mapping, tiles, promoted, unpromoted, private, steps };
+        let mut steps = staging::stage(model, &mut plan, choices)?;
+        barriers::place(&plan, &mut steps);
+        Ok(Self { steps, ..plan })
+    }
+
+    /// The place in the source of the kernel's main work.
+    pub fn loc(&self, model: &Model) -> Loc {
+        let deepest = self.body.statements.iter().rev().max_by_key(|local| model.statements[local.id].iterators.len());
+        deepest.and_then(|local| local.accesses.last()).map_or(Loc::UNKNOWN, |access| access.loc)
+    }
+
+    pub fn writes(&self, array: ArrayId) -> bool {
+        self.body.accesses().any(|(_, access)| access.array == array && access.writes)
+    }
+
+    pub fn shared_bytes(&self, model: &Model) -> i64 {
+        self.tiles.iter().map(|tile| tile.shared_bytes(model)).sum()
+    }
+
+    /// How many blocks should share a multiprocessor, where that is worth holding the register count down for.
+    pub fn resident_blocks(&self, model: &Model) -> Option<i64> {
+        /// Operands, the prefetched tiles and addresses.
+        const OTHER_REGISTERS: i64 = 56;
+        let in_registers = |tile: &&Tile| matches!(tile.storage, Storage::Registers { .. });
+        let arrays = self.tiles.iter().filter(in_registers).map(|tile| tile.array).chain(self.private.iter().copied());
+        let words: i64 = arrays.map(|array| (model.arrays[array].element_bytes / 4).max(1)).sum();
+        let registers = words * self.mapping.points_per_thread() + OTHER_REGISTERS;
+        let fit = self.mapping.strategy == Strategy::Contraction
+            && 2 * registers * self.mapping.threads() <= device::REGISTERS;
+        fit.then_some(2)
+    }
+}
+
+impl Tile {
+    pub fn shared_bytes(&self, model: &Model) -> i64 {
+        let Storage::Shared(shared) = &self.storage else { return 0 };
+        let copies = 1 + i64::from(shared.double_buffered);
+        let bytes = copies * shared.layout.shape.iter().product::<i64>() * model.arrays[self.array].element_bytes;
+        (bytes as u64).next_multiple_of(device::VECTOR_BYTES as u64) as i64
+    }
+}

@@ -1,0 +1,131 @@
+//! From one nest of the source to a schedule of kernels, or to the reason why it stays on the host.
+
+use itertools::Itertools;
+use terrace_core::prelude::{Ir, Op};
+
+use crate::aliasing;
+use crate::dependences::Accesses;
+use crate::isl::{self, Relation};
+use crate::model::{self, Action, ArrayId, Model, SHORT_LOOP, SourceNest, StatementId};
+use crate::nest;
+use crate::options::{Offload, Options};
+use crate::refusal::{Refusal, Result};
+use crate::schedule::{self, Schedule};
+use crate::temporaries;
+
+pub struct PlannedNest {
+    pub source: SourceNest,
+    pub schedule: Schedule,
+    /// `statement instance -> array element`: the reads that may see a value from before the nest.
+    pub live_in: Relation,
+    /// Why the schedule keeps the source's loops, if it does.
+    pub simpler_because: Option<Refusal>,
+}
+
+impl PlannedNest {
+    pub fn results(&self) -> impl Iterator<Item = ArrayId> {
+        self.source.results.iter().map(|&(_, home)| home)
+    }
+}
+
+/// Adds `op` to the model, with its scalars privatised.
+pub fn read(ir: &Ir, model: &mut Model, op: Op, options: &Options) -> Result<SourceNest> {
+    isl::budget(options.max_operations);
+    let source = model::extract(ir, model, op, options.assumptions)?;
+    if source.statements.is_empty() {
+        return Err(Refusal { is_final: true, ..Refusal::new("it does nothing") });
+    }
+    let is_dead = |model: &Model, array: ArrayId| {
+        model.arrays[array].memref().is_some_and(|memref| {
+            aliasing::is_dead_after(memref, op, ir) && !is_read_otherwise(ir, model, &source, array)
+        })
+    };
+    model::privatize(model, &source, &is_dead)?;
+    Ok(source)
+}
+
+/// The nest is a loop, which must have some parallelism, or else a store or a copy that may join its neighbours.
+/// If its order `is_final`, no other is looked for.
+pub fn plan(ir: &Ir, model: &mut Model, source: SourceNest, is_final: bool, options: &Options) -> Result<PlannedNest> {
+    let op = source.op;
+    let schedule =
+        |model: &Model, source| if is_final { as_it_is(model, source, options) } else { best(model, source, options) };
+    let mut nest = schedule(model, source)?;
+    let mut sequential = long_sequential(model, &nest.schedule)?;
+    if !is_final
+        && let Some(statements) = model::split_reductions(ir, model, &nest.source.statements, &sequential)?
+        && let Ok(split) = schedule(model, SourceNest { statements, ..nest.source.clone() })
+    {
+        sequential = long_sequential(model, &split.schedule)?;
+        nest = split;
+    }
+
+    // One thread of a GPU is far slower than the host, so it must not be left with the main work.
+    let depth = |ids: &[StatementId]| ids.iter().map(|&id| model.statements[id].iterators.len()).max();
+    let all = &nest.source.statements;
+    let is_mostly_sequential = options.offload == Offload::Auto && depth(&sequential) == depth(all);
+    if model::is_loop(op, ir) && (is_mostly_sequential || !schedule::has_parallelism(model, &nest.schedule)?) {
+        let blocked = if sequential.is_empty() { all } else { &sequential };
+        let mut refusal = schedule::blocking_dependence(model, blocked)?;
+        if let Some(loc) = model::missing_flag(ir, model, blocked)? {
+            refusal = refusal.note(loc, "with `fastmath<reassoc>` on this op, the loop would be a reduction");
+        }
+        // Loops inside an op that is copied whole have not been looked at.
+        let hides_loop =
+            |action: &Action| matches!(action, Action::Op(op) if op.walk(ir).any(|op| model::is_loop(op, ir)));
+        return Err(Refusal {
+            is_final: !all.iter().flat_map(|&id| &model.statements[id].actions).any(hides_loop),
+            ..refusal
+        });
+    }
+    Ok(nest)
+}
+
+/// Whether the nest may read the array's memory under another name.
+fn is_read_otherwise(ir: &Ir, model: &Model, nest: &SourceNest, array: ArrayId) -> bool {
+    let memref = |array: ArrayId| model.arrays[array].memref();
+    let mut others = model.accesses(&nest.statements).map(|(_, access)| access.array).filter(|&other| other != array);
+    others.any(|other| memref(array).zip(memref(other)).is_some_and(|(a, b)| aliasing::same_buffer(a, b, ir)))
+}
+
+/// isl's schedule, or the nest's own loops if that takes too long to find or too much memory to run.
+fn best(model: &Model, source: SourceNest, options: &Options) -> Result<PlannedNest> {
+    isl::budget(options.max_operations);
+    let attempt = || {
+        let dependences = Accesses::of(model, &source.statements).dependences()?;
+        finish(model, source.clone(), schedule::with_isl(model, &source.statements, &dependences)?, dependences.live_in)
+    };
+    attempt().or_else(|why| Ok(PlannedNest { simpler_because: Some(why), ..as_it_is(model, source, options)? }))
+}
+
+fn as_it_is(model: &Model, source: SourceNest, options: &Options) -> Result<PlannedNest> {
+    isl::budget(options.max_operations);
+    let (schedule, reads) =
+        (schedule::along_source_loops(model, &source.statements)?, Accesses::of(model, &source.statements).reads);
+    finish(model, source, schedule, reads)
+}
+
+fn finish(model: &Model, source: SourceNest, schedule: Schedule, live_in: Relation) -> Result<PlannedNest> {
+    let nest = PlannedNest { source, schedule: schedule::fuse(model, schedule)?, live_in, simpler_because: None };
+    temporaries::place(model, &nest.schedule, &nest.results().collect_vec())?;
+    Ok(nest)
+}
+
+/// The statements of which one thread would run many instances while all others wait.
+fn long_sequential(model: &Model, schedule: &Schedule) -> Result<Vec<StatementId>> {
+    let mut long = Vec::new();
+    for placed in nest::placed(schedule) {
+        if placed.leaf.is_parallel(model, &placed.loops)? {
+            continue;
+        }
+        for id in placed.leaf.ids() {
+            if placed.leaf.instances(model, id, &placed.loops).most_values(&model.statements[id].iterators)?
+                > SHORT_LOOP
+            {
+                long.push(id);
+            }
+        }
+    }
+    long.sort_unstable();
+    Ok(long)
+}

@@ -1,0 +1,244 @@
+//! What happened to each nest, as data for `terrace explain`.
+
+use itertools::Itertools;
+use serde::Serialize;
+use terrace_core::prelude::{Ir, Loc, Op};
+
+use crate::kernel::{self, Benefit, Plan, Step, Strategy};
+use crate::model::{ArrayId, Model, Origin, Parameter};
+use crate::nest;
+use crate::refusal::Refusal;
+use crate::region::Region;
+use crate::temporaries::Storage;
+use crate::transfers::{Check, CopyIn};
+
+#[derive(Debug, Serialize)]
+pub struct NestReport {
+    pub function: String,
+    pub location: Location,
+    pub offloaded: bool,
+    /// Why it stays on the host or, if it is offloaded, why it keeps its own loops.
+    pub reason: Option<String>,
+    pub notes: Vec<Note>,
+    pub kernels: Vec<KernelReport>,
+    pub transfers: Vec<TransferReport>,
+    /// What must hold at run time, or else the nest runs on the host as it is written.
+    pub checks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Note {
+    pub location: Location,
+    pub text: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct KernelReport {
+    pub strategy: Strategy,
+    /// How many loops on the host launch it.
+    pub host_loops: usize,
+    /// The other nests that have statements in it.
+    pub fused_with: Vec<Location>,
+    /// The points and the threads of a block along each axis, from the one along which memory is contiguous.
+    pub tile: Vec<i64>,
+    pub threads: Vec<i64>,
+    pub shared_bytes: i64,
+    pub barriers: usize,
+    pub arrays: Vec<ArrayReport>,
+}
+
+/// One place in which a kernel keeps an array. An array has several if its references are promoted apart.
+#[derive(Debug, Serialize)]
+pub struct ArrayReport {
+    pub name: String,
+    #[serde(flatten)]
+    pub memory: Memory,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "memory", rename_all = "snake_case")]
+pub enum Memory {
+    Global { why: &'static str },
+    Registers { copy_in: bool, copy_out: bool },
+    Shared { tile: Vec<i64>, buffer: Vec<i64>, benefit: Benefit, double_buffered: bool, copy_in: bool, copy_out: bool },
+}
+
+#[derive(Debug, Serialize)]
+pub struct TransferReport {
+    pub name: String,
+    pub to_device: Direction,
+    pub from_device: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Always,
+    Never,
+    /// Unless the nests overwrite all the rows that are copied back.
+    UnlessOverwritten,
+}
+
+impl Location {
+    fn of(loc: Loc, ir: &Ir) -> Self {
+        loc.position(ir).map_or_else(Self::default, |(file, line, column)| Self { file: file.into(), line, column })
+    }
+}
+
+impl NestReport {
+    pub(crate) fn refused(ir: &Ir, nest: Op, why: &Refusal) -> Self {
+        Self::new(ir, nest, false, Some(why))
+    }
+
+    fn new(ir: &Ir, nest: Op, offloaded: bool, why: Option<&Refusal>) -> Self {
+        let note = |(loc, text): &(Loc, String)| Note { location: Location::of(*loc, ir), text: text.clone() };
+        Self {
+            function: crate::offload::function_name(nest, ir).into(),
+            location: Location::of(nest.loc(ir), ir),
+            offloaded,
+            reason: why.map(|why| why.reason.clone()),
+            notes: why.iter().flat_map(|why| &why.notes).map(note).collect(),
+            kernels: Vec::new(),
+            transfers: Vec::new(),
+            checks: Vec::new(),
+        }
+    }
+
+    /// The report of the nest at `index` in a region that is about to be replaced.
+    pub(crate) fn offloaded(ir: &Ir, model: &Model, region: &Region, index: usize) -> crate::isl::Result<Self> {
+        let (nest, name) = (&region.nests[index], |array| name(ir, model, array));
+        let mut report = Self::new(ir, nest.source.op, true, nest.simpler_because.as_ref());
+        for (placed, plan) in nest::placed(&region.schedule).iter().zip(&region.plans) {
+            let owners =
+                placed.leaf.ids().into_iter().map(|id| crate::region::nest_of(&region.nests, id)).dedup().collect_vec();
+            if owners.contains(&index) {
+                let others = owners.iter().filter(|&&other| other != index);
+                report.kernels.push(KernelReport {
+                    strategy: plan.mapping.strategy,
+                    host_loops: placed.loops.len(),
+                    fused_with: others.map(|&other| Location::of(region.nests[other].source.op.loc(ir), ir)).collect(),
+                    tile: plan.mapping.axes.iter().map(|axis| axis.tile()).collect(),
+                    threads: plan.mapping.axes.iter().map(|axis| axis.threads).collect(),
+                    shared_bytes: plan.shared_bytes(model),
+                    barriers: barriers(&plan.steps),
+                    arrays: arrays(ir, model, region, plan),
+                });
+            }
+        }
+
+        let is_used = |transfer: usize| {
+            model.accesses(&nest.source.statements).any(|(_, a)| a.array == region.transfers[transfer].array)
+        };
+        for transfer in
+            (0..region.transfers.len()).filter(|&transfer| is_used(transfer)).map(|index| &region.transfers[index])
+        {
+            let to_device = match transfer.copy_in {
+                CopyIn::Always => Direction::Always,
+                CopyIn::Never => Direction::Never,
+                CopyIn::UnlessAllOf(_) => Direction::UnlessOverwritten,
+            };
+            report.transfers.push(TransferReport {
+                name: name(transfer.array),
+                to_device,
+                from_device: transfer.copy_out,
+            });
+            if matches!(model.arrays[transfer.array].origin, Origin::Flat { .. }) {
+                report.checks.push(format!("the subscripts of {} stay within their rows", name(transfer.array)));
+            }
+        }
+        let of = |transfer: usize| name(region.transfers[transfer].array);
+        report.checks.extend(region.checks.iter().filter_map(|check| match *check {
+            Check::Disjoint(a, b) => {
+                (is_used(a) || is_used(b)).then(|| format!("{} and {} do not overlap", of(a), of(b)))
+            }
+            Check::Injective(a) => {
+                is_used(a).then(|| format!("the strides of {} give each element its own address", of(a)))
+            }
+            Check::Unchanged(a, var) => match model.parameters[&var] {
+                Parameter::Loaded { memref, .. } => {
+                    Some(format!("{} does not overlap what is loaded from {}", of(a), name_at(memref.loc(ir), ir)))
+                }
+                _ => None,
+            },
+        }));
+        if !nest.source.invalid.is_never()? {
+            report.checks.push("no index wraps around or leaves its range".into());
+        }
+        Ok(report)
+    }
+}
+
+fn barriers(steps: &[Step]) -> usize {
+    let in_step = |step: &Step| match step {
+        Step::Barrier => 1,
+        Step::Loop(block_loop) => barriers(&block_loop.body) + usize::from(!block_loop.prefetched.is_empty()),
+        _ => 0,
+    };
+    steps.iter().map(in_step).sum()
+}
+
+fn arrays(ir: &Ir, model: &Model, region: &Region, plan: &Plan) -> Vec<ArrayReport> {
+    let mut places = Vec::new();
+    for tile in &plan.tiles {
+        let (copy_in, copy_out) = (tile.fill.is_some(), tile.drain.is_some());
+        places.push((
+            tile.array,
+            match &tile.storage {
+                kernel::Storage::Registers { .. } => Memory::Registers { copy_in, copy_out },
+                kernel::Storage::Shared(shared) => Memory::Shared {
+                    tile: shared.extents.iter().map(|extent| extent.length).collect(),
+                    buffer: shared.layout.shape.clone(),
+                    benefit: shared.benefit,
+                    double_buffered: shared.double_buffered,
+                    copy_in,
+                    copy_out,
+                },
+            },
+        ));
+    }
+    let references = plan
+        .body
+        .statements
+        .iter()
+        .enumerate()
+        .flat_map(|(s, local)| local.accesses.iter().enumerate().map(move |(a, access)| ((s, a), access)));
+    let direct = references.filter(|(reference, _)| !plan.promoted.contains_key(reference));
+    for (reference, access) in direct.unique_by(|(_, access)| access.array) {
+        places.push((
+            access.array,
+            match region.temporaries.get(&access.array) {
+                Some(Storage::Private) => Memory::Registers { copy_in: false, copy_out: false },
+                _ => Memory::Global {
+                    why: plan.unpromoted.get(&reference).copied().unwrap_or("nothing would be gained"),
+                },
+            },
+        ));
+    }
+    places.sort_by_key(|&(array, _)| array);
+    places.into_iter().map(|(array, memory)| ArrayReport { name: name(ir, model, array), memory }).collect()
+}
+
+fn name(ir: &Ir, model: &Model, array: ArrayId) -> String {
+    let array = &model.arrays[array];
+    if array.memref().is_some() {
+        name_at(array.loc, ir)
+    } else {
+        format!("temporary at line {}", Location::of(array.loc, ir).line)
+    }
+}
+
+/// The IR keeps no names, so this reads the name of the value that is defined at `loc` from the source.
+fn name_at(loc: Loc, ir: &Ir) -> String {
+    let name = loc.line(ir).zip(loc.position(ir)).and_then(|(line, (_, _, column))| {
+        let start = line.get(..column)?.rfind('%')?;
+        line[start..].split(|c: char| !c.is_ascii_alphanumeric() && !"%_$.-".contains(c)).next()
+    });
+    name.map_or_else(|| format!("the memref at {}", loc.show(ir)), str::to_owned)
+}

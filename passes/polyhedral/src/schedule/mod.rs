@@ -1,0 +1,108 @@
+//! Splits a nest into kernels, and the host loops that launch them.
+//!
+//! A kernel gives each of its statement instances a *point*. Instances at different points of one launch are
+//! independent, and those at one point run in source order. So any thread may take any set of points, in any
+//! interleaving, and nothing that follows (tiling, mapping, promotion) can break a dependence.
+
+mod check;
+mod fuse;
+mod source_loops;
+mod wavefront;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::isl::{Formula, Result, Term, Var};
+use crate::model::{Model, StatementId};
+use crate::nest::{self, Nest};
+
+pub use check::{blocking_dependence, check, refuse_broken};
+pub use fuse::fuse;
+pub use source_loops::along_source_loops;
+pub use wavefront::with_isl;
+
+/// Host loops around kernel launches.
+pub type Schedule = Vec<Nest<Kernel>>;
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub statements: BTreeMap<StatementId, Place>,
+    /// The coordinates of a point. With none, the kernel is one thread.
+    pub point: Vec<Var>,
+}
+
+/// Where the instances of a statement run, as functions of its iterators.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    /// The iteration of each host loop around the kernel.
+    pub launch: Vec<Term>,
+    pub point: Vec<Term>,
+}
+
+impl Kernel {
+    pub fn ids(&self) -> Vec<StatementId> {
+        self.statements.keys().copied().collect()
+    }
+
+    /// The instances of a statement that run at `self.point`, in the launch that the `host` counters name.
+    pub fn instances(&self, model: &Model, id: StatementId, host: &[Var]) -> Formula {
+        let place = &self.statements[&id];
+        let placed = &Formula::binding(host, &place.launch) & &Formula::binding(&self.point, &place.point);
+        &model.statements[id].domain & &placed
+    }
+
+    /// The points at which something runs, in the launch that the `host` counters name.
+    pub fn active(&self, model: &Model, host: &[Var]) -> Formula {
+        let points = |&id: &StatementId| self.instances(model, id, host).exists(&model.statements[id].iterators);
+        Formula::any(self.statements.keys().map(points))
+    }
+
+    /// Whether some launch has more than one point.
+    pub fn is_parallel(&self, model: &Model, host: &[Var]) -> Result<bool> {
+        Ok(!self.point.is_empty() && !self.active(model, host).determines(&self.point)?)
+    }
+
+    /// Whether each statement has at most one instance at each point.
+    pub fn is_loop_free(&self, model: &Model, host: &[Var]) -> Result<bool> {
+        let single = |&id: &StatementId| self.instances(model, id, host).determines(&model.statements[id].iterators);
+        self.statements.keys().map(single).fold_ok(true, |all, single| all && single)
+    }
+}
+
+/// The statements of a schedule, in source order.
+pub fn statements(schedule: &[Nest<Kernel>]) -> Vec<StatementId> {
+    nest::leaves(schedule).flat_map(Kernel::ids).sorted().collect()
+}
+
+/// Whether any kernel has more than one point.
+pub fn has_parallelism(model: &Model, schedule: &[Nest<Kernel>]) -> Result<bool> {
+    let kernels = nest::placed(schedule);
+    kernels.iter().map(|placed| placed.leaf.is_parallel(model, &placed.loops)).fold_ok(false, |any, one| any || one)
+}
+
+/// Where each statement has been placed by the host loops so far.
+type Launches = BTreeMap<StatementId, Vec<Term>>;
+
+/// A kernel of `statements`, each at the point that `point` gives it.
+fn kernel(launches: &Launches, statements: &[StatementId], point: impl Fn(StatementId) -> Vec<Term>) -> Nest<Kernel> {
+    let place =
+        |&id: &StatementId| (id, Place { launch: launches.get(&id).cloned().unwrap_or_default(), point: point(id) });
+    let statements: BTreeMap<_, _> = statements.iter().map(place).collect();
+    let rank = statements.values().next().map_or(0, |place| place.point.len());
+    Nest::Leaf(Kernel { statements, point: Var::many(rank) })
+}
+
+/// One thread that runs `statements`.
+fn sequential(launches: &Launches, statements: &[StatementId]) -> Nest<Kernel> {
+    kernel(launches, statements, |_| Vec::new())
+}
+
+/// A host loop around `body`, or one thread for all of it if it has no parallel kernel to launch.
+fn host_loop(launches: &Launches, body: Schedule) -> Nest<Kernel> {
+    if nest::leaves(&body).all(|kernel| kernel.point.is_empty()) {
+        sequential(launches, &statements(&body))
+    } else {
+        Nest::Loop(Var::fresh(), body)
+    }
+}

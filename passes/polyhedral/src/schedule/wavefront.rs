@@ -1,0 +1,66 @@
+//! Kernels from isl's schedule, which distributes, interchanges and skews loops to expose parallelism.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::{Kernel, Launches, Schedule, host_loop, kernel, sequential, statements};
+use crate::dependences::Dependences;
+use crate::isl::{Band, Constraints, Result, Tree};
+use crate::model::{Model, StatementId};
+use crate::nest::Nest;
+
+/// Each outermost band with parallel loops becomes a kernel, and the bands above them host loops.
+pub fn with_isl(model: &Model, statements: &[StatementId], dependences: &Dependences) -> Result<Schedule> {
+    let instances = |&id: &StatementId| (id, (&model.statements[id].domain, &model.statements[id].iterators[..]));
+    let constraints =
+        Constraints { statements: statements.iter().map(instances).collect(), dependences: &dependences.direct };
+    Ok(Converter { edges: dependences.direct.edges()? }.convert(&constraints.schedule()?, &Launches::new()))
+}
+
+struct Converter {
+    /// The pairs of statements of which the second has an instance that depends on the first.
+    edges: BTreeSet<(StatementId, StatementId)>,
+}
+
+impl Converter {
+    fn convert(&self, tree: &Tree, launches: &Launches) -> Schedule {
+        match tree {
+            Tree::Leaf(statements) => vec![sequential(launches, statements)],
+            Tree::Sequence(children) => {
+                self.like_the_source(children.iter().flat_map(|child| self.convert(child, launches)))
+            }
+            Tree::Band(band, _) if band.parallel > 0 => {
+                let statements = band.places.keys().copied().collect_vec();
+                vec![kernel(launches, &statements, |id| band.places[&id][..band.parallel].to_vec())]
+            }
+            Tree::Band(band, child) => self.host_loops(band, 0, child, launches),
+        }
+    }
+
+    fn host_loops(&self, band: &Band, member: usize, child: &Tree, launches: &Launches) -> Schedule {
+        if member == band.depth {
+            return self.convert(child, launches);
+        }
+        let mut inner = launches.clone();
+        for (&id, places) in &band.places {
+            inner.entry(id).or_default().push(places[member].clone());
+        }
+        vec![host_loop(launches, self.host_loops(band, member + 1, child, &inner))]
+    }
+
+    /// isl puts independent parts in any order. The source's tends to keep together what is worth fusing.
+    fn like_the_source(&self, parts: impl Iterator<Item = Nest<Kernel>>) -> Schedule {
+        let mut left = parts.map(|part| (statements(std::slice::from_ref(&part)), part)).collect_vec();
+        let mut ordered = Schedule::new();
+        while !left.is_empty() {
+            let is_ready = |&index: &usize| {
+                let earlier = left[..index].iter().flat_map(|(ids, _)| ids);
+                earlier.cartesian_product(&left[index].0).all(|(&source, &sink)| !self.edges.contains(&(source, sink)))
+            };
+            let next = (0..left.len()).sorted_by_key(|&index| left[index].0[0]).find(is_ready).unwrap_or(0);
+            ordered.push(left.remove(next).1);
+        }
+        ordered
+    }
+}
