@@ -75,16 +75,25 @@ impl Scope {
     fn derive(&self, op: Op, ir: &Ir) -> Role {
         let role = |value: Value| self.known(value, ir).unwrap_or(Role::Neither);
         if let Some(dim) = op.cast::<memref::Dim>(ir) {
-            let source = dim.source(ir);
-            let is_static = matches!(dim.known_size(ir), Some(Mixed::Static(_)));
-            let is_fixed = self.is_outside_loops(source, ir) || size_behind(op, ir).map(role) == Some(Role::Symbol);
-            return if is_static || is_fixed { Role::Symbol } else { Role::Neither };
+            return if self.is_fixed(dim, ir) { Role::Symbol } else { Role::Neither };
         }
         match op.operands(ir).iter().copied().map(role).min().unwrap_or(Role::Symbol) {
             role if keeps_dimensions(op, ir) => role,
             Role::Symbol if op.regions(ir).is_empty() && (op.is_pure(ir) || counts_as_pure(op, ir)) => Role::Symbol,
             _ => Role::Neither,
         }
+    }
+
+    /// MLIR looks into these three ops for a size, and into no other.
+    fn is_fixed(&self, dim: memref::Dim, ir: &Ir) -> bool {
+        let tells = |op: Op| op.is::<memref::Alloc>(ir) || op.is::<memref::View>(ir) || op.is::<memref::SubView>(ir);
+        let is_symbol = |size| match size {
+            Mixed::Static(_) => true,
+            Mixed::Dynamic(size) => self.known(size, ir) == Some(Role::Symbol),
+        };
+        self.is_outside_loops(dim.source(ir), ir)
+            || dim.sources(ir).filter_map(|memref| memref.def_op(ir)).any(tells)
+                && dim.known_size(ir).is_some_and(is_symbol)
     }
 
     fn check(&mut self, op: Op, ir: &Ir) -> Result<()> {

@@ -117,20 +117,6 @@ impl Launch {
     pub fn private_attributions(self, ir: &Ir) -> &[Value] {
         attributions(*self, ir, self.index_count(ir)).1
     }
-
-    /// Adds a buffer that each block has, and returns it.
-    pub fn add_workgroup_attribution(self, ir: &mut Ir, ty: Type) -> Value {
-        let (count, loc) = (self.workgroup_attributions(ir).len(), self.loc(ir));
-        let position = self.index_count(ir) + count;
-        set_workgroup_count(*self, ir, count + 1);
-        self.body(ir).block(ir).insert_arg(ir, position, ty, loc)
-    }
-
-    /// Adds a buffer that each thread has, and returns it.
-    pub fn add_private_attribution(self, ir: &mut Ir, ty: Type) -> Value {
-        let loc = self.loc(ir);
-        self.body(ir).block(ir).add_arg(ir, ty, loc)
-    }
 }
 
 fn verify_launch(op: Launch, ir: &Ir) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The gpu dialect: kernels, their launches, device memory, and what the threads of a kernel do together.
 
-mod eval;
 mod collective;
+mod eval;
 mod ids;
 mod kernel;
 mod launch;

@@ -63,7 +63,7 @@ func.func @dma(%m: memref<?x64xf32>, %near: memref<64xf32, 1>, %tag: memref<1xi3
 func.func @symbols(%n: index, %x: f32) {
   %c0 = arith.constant 0 : index
   affine.for %i = 0 to 8 {
-    %buffer = memref.alloca(%n) : memref<?xf32>
+    %buffer = memref.alloc(%n) : memref<?xf32>
     %view = memref.cast %buffer : memref<?xf32> to memref<?xf32, strided<[?]>>
     %size = memref.dim %view, %c0 : memref<?xf32, strided<[?]>>
     %rest = arith.remsi %size, %n : index

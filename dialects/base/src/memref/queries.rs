@@ -28,9 +28,13 @@ impl Dim {
     /// The size, if the type of the memref or the op that made it tells.
     pub fn known_size(self, ir: &Ir) -> Option<Mixed> {
         let dimension = self.dimension(ir)?;
+        self.sources(ir).find_map(|memref| known_size(memref, dimension, ir))
+    }
+
+    /// The source, and then the memrefs that it was cast from.
+    pub fn sources(self, ir: &Ir) -> impl Iterator<Item = Value> {
         let uncast = |memref: &Value| Some(memref.defined_by::<Cast>(ir)?.source(ir));
-        let mut aliases = std::iter::successors(Some(self.source(ir)), uncast).take(MAX_CASTS);
-        aliases.find_map(|memref| known_size(memref, dimension, ir))
+        std::iter::successors(Some(self.source(ir)), uncast).take(MAX_CASTS)
     }
 }
 
