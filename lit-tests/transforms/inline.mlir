@@ -56,16 +56,16 @@ func.func private @scratch() {
   return
 }
 
-// In the loop, the count is no valid symbol, and the stack would keep growing.
+// The count of this loop is no valid bound, and the stack would keep growing.
 // CHECK-LABEL: @in_a_loop
-// CHECK-NEXT: affine.for
+// CHECK-NEXT: scf.for
 // CHECK-NEXT: call @count_to
 // CHECK-NEXT: call @scratch
 // CHECK-NEXT: }
 // CHECK-NEXT: affine.for %{{.*}} = 0 to %arg0
 // CHECK: memref.alloca
 func.func @in_a_loop(%n: index) {
-  affine.for %i = 0 to 8 {
+  scf.for %i = %n to %n step %n {
     func.call @count_to(%i) : (index) -> ()
     func.call @scratch() : () -> ()
   }

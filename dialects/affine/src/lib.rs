@@ -8,6 +8,7 @@ mod eval;
 mod expand;
 mod index;
 mod normalize;
+mod relocate;
 mod syntax;
 mod validity;
 
@@ -18,7 +19,6 @@ pub use expand::*;
 pub use index::*;
 pub use validity::{Role, Scope};
 
-use terrace_base::func::ConditionallyInlinable;
 use terrace_core::prelude::*;
 
 terrace_core::grammar!(mod grammar = "affine");
@@ -51,19 +51,6 @@ trait Restricted {
     /// Each list of operands, with how many of them are dimensions.
     fn affine_operands<'a>(&self, ir: &'a Ir) -> Vec<(&'a [Value], usize)>;
 }
-
-/// The arguments of a function are valid symbols. What a call passes for them is sure to be one only if the call lies
-/// directly in an affine scope.
-macro_rules! inlinable_at_top_level {
-    ($($op:ident),*) => {$(
-        impl ConditionallyInlinable for $op {
-            fn can_inline_at(&self, ir: &Ir, call: Op) -> bool {
-                call.parent(ir).is_some_and(|parent| parent.has(ir, Traits::AffineScope))
-            }
-        }
-    )*};
-}
-inlinable_at_top_level!(For, Parallel, If, Load, Store, VectorLoad, VectorStore, Prefetch, Apply, DmaStart, DmaWait);
 
 /// Whether `expr` divides by positive constants only, so that computing it cannot trap.
 fn is_total(expr: AffineExpr, ir: &Ir) -> bool {

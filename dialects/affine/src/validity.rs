@@ -96,7 +96,7 @@ impl Scope {
                 && dim.known_size(ir).is_some_and(is_symbol)
     }
 
-    fn check(&mut self, op: Op, ir: &Ir) -> Result<()> {
+    pub(crate) fn check(&mut self, op: Op, ir: &Ir) -> Result<()> {
         let Some(restricted) = op.interface::<dyn Restricted>(ir) else { return Ok(()) };
         for (operands, dims) in restricted.affine_operands(ir) {
             for (position, &value) in operands.iter().enumerate() {

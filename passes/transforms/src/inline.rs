@@ -13,7 +13,9 @@ use terrace_core::prelude::*;
 pub struct Inline {
     /// The most ops that a function may have, once the calls in it are inlined, to be inlined itself.
     #[option(default = 1000)]
-    max_size: usize,
+    pub max_size: usize,
+    /// Inlines only the calls in loops, and the calls in the functions that those reach.
+    pub only_in_loops: bool,
 }
 
 /// A call, and the function that it calls.
@@ -24,10 +26,12 @@ impl Run for Inline {
         require_symbol_table(cx, root, "inline")?;
         let mut inlinable = FxHashSet::default();
         let graph = CallGraph::new(cx, root);
+        let repeated = graph.called_from_loops(cx);
         for &caller in &graph.callees_first {
             // Last first, so that splitting a block at a call moves each op once.
             for &(call, callee) in graph.calls[&caller].iter().rev() {
-                if inlinable.contains(&callee) && fits(cx, call, callee) {
+                let is_wanted = !self.only_in_loops || repeated.contains(&caller) || is_in_loop(cx, call);
+                if is_wanted && inlinable.contains(&callee) && fits(cx, call, callee) {
                     inline(&mut Rewriter::before(cx, call), call, callee);
                 }
             }
@@ -89,6 +93,21 @@ impl CallGraph {
         }
         graph
     }
+
+    /// The functions that a call in a loop reaches, directly or not.
+    fn called_from_loops(&self, ir: &Ir) -> FxHashSet<Op> {
+        let mut reached = FxHashSet::default();
+        for caller in self.callees_first.iter().rev() {
+            let is_reached = reached.contains(caller);
+            let edges = self.calls[caller].iter().filter(|&&(call, _)| is_reached || is_in_loop(ir, call));
+            reached.extend(edges.map(|&(_, callee)| callee));
+        }
+        reached
+    }
+}
+
+fn is_in_loop(ir: &Ir, op: Op) -> bool {
+    op.ancestors(ir).any(|outer| outer.interface::<dyn LoopLike>(ir).is_some())
 }
 
 /// The block of a body that is one block and returns from it.
@@ -97,10 +116,10 @@ fn straight_line(ir: &Ir, body: Region) -> Option<Block> {
     block.last(ir)?.has(ir, Traits::ReturnLike).then_some(block)
 }
 
-/// Whether the body of `callee` is valid in the place of `call`.
+/// Whether the body of `callee` may stand in the place of `call`. Blocks go only where their values stay symbols.
 fn fits(ir: &Ir, call: Op, callee: Op) -> bool {
     let (Some(body), Some(parent)) = (body(ir, callee), call.parent(ir)) else { return false };
-    let may_branch = parent.is_registered(ir) && !parent.has(ir, Traits::SingleBlock);
+    let may_branch = parent.has(ir, Traits::AffineScope) && !parent.has(ir, Traits::SingleBlock);
     let allows = |op: Op| op.interface::<dyn ConditionallyInlinable>(ir).is_none_or(|op| op.can_inline_at(ir, call));
     !call.is_erased(ir)
         && call.attr(ir, "no_inline").is_none()
@@ -117,23 +136,44 @@ fn only_returns(ir: &Ir, body: Region) -> bool {
 
 fn inline(rw: &mut Rewriter, call: Op, callee: Op) {
     let (Some(body), Some(site)) = (body(rw, callee), call.interface::<dyn CallLike>(rw)) else { return };
-    let (args, mut mapping) = (site.call_arguments(rw).to_vec(), Mapping::new());
-    if let Some(block) = straight_line(rw, body) {
-        mapping.insert_all(block.args(rw), &args);
-        for op in block.body_ops(rw).collect::<Vec<_>>() {
-            rw.clone_op(op, &mut mapping);
-        }
-        let returned = block.last(rw).map(|last| mapping.get_all(last.operands(rw)));
-        return rw.replace(call, &returned.unwrap_or_default());
+    let args = site.call_arguments(rw).to_vec();
+    match straight_line(rw, body) {
+        Some(block) => inline_block(rw, call, block, &args),
+        None => inline_region(rw, call, body, &args),
     }
+}
 
+fn settle(ir: &mut Ir, op: Op) -> bool {
+    op.interface::<dyn ConditionallyInlinable>(ir).is_none_or(|op| op.settle(ir))
+}
+
+/// Replaces `call` with copies of the ops of `block`, unless one of them turns out to be invalid there.
+fn inline_block(rw: &mut Rewriter, call: Op, block: Block, args: &[Value]) {
+    let mut mapping = Mapping::new();
+    mapping.insert_all(block.args(rw), args);
+    let originals: Vec<Op> = block.body_ops(rw).collect();
+    let copies: Vec<Op> = originals.into_iter().map(|op| rw.clone_op(op, &mut mapping)).collect();
+    let moved: Vec<Op> = copies.iter().flat_map(|copy| copy.walk(rw)).collect();
+    if !moved.into_iter().all(|op| settle(rw, op)) {
+        return copies.into_iter().rev().for_each(|copy| rw.erase(copy));
+    }
+    let users: Vec<Op> = call.results(rw).iter().flat_map(|result| result.users(rw)).collect();
+    let returned = block.last(rw).map(|last| mapping.get_all(last.operands(rw)));
+    rw.replace(call, &returned.unwrap_or_default());
+    for user in users {
+        settle(rw, user);
+    }
+}
+
+/// Replaces `call` with a branch to copies of the blocks of `body`.
+fn inline_region(rw: &mut Rewriter, call: Op, body: Region, args: &[Value]) {
     let (Some(head), Some(region)) = (call.block(rw), call.parent_region(rw)) else { return };
     let (tail, loc) = (rw.split_block(call), call.loc(rw));
     let results: Vec<Value> = call.result_types(rw).into_iter().map(|ty| tail.add_arg(rw, ty, loc)).collect();
     let first_copy = region.blocks(rw).len();
-    rw.clone_region(body, region, &mut mapping);
+    rw.clone_region(body, region, &mut Mapping::new());
     let copies = region.blocks(rw)[first_copy..].to_vec();
-    rw.at(Point::End(head), |rw| cf::Br::build(rw, &args, copies[0]));
+    rw.at(Point::End(head), |rw| cf::Br::build(rw, args, copies[0]));
     for block in copies {
         if let Some(exit) = block.last(rw).filter(|last| last.has(rw, Traits::ReturnLike)) {
             let (returned, rw) = (exit.operands(rw).to_vec(), &mut Rewriter::before(rw, exit));

@@ -1,10 +1,12 @@
-//! General passes. All but `lower-affine` and `fast-math` ask ops for their traits and interfaces, not their names.
+//! General passes. All but `lower-affine`, `fast-math` and `libm-to-math` ask
+//! ops for their traits and interfaces, not their names.
 
 mod canonicalize;
 mod cse;
 mod dce;
 mod fast_math;
 mod inline;
+mod libm_to_math;
 mod licm;
 mod lower_affine;
 mod symbol_dce;
@@ -14,6 +16,7 @@ pub use cse::{Cse, eliminate_common_subexpressions};
 pub use dce::{Dce, erase_dead_code};
 pub use fast_math::FastMath;
 pub use inline::Inline;
+pub use libm_to_math::LibmToMath;
 pub use licm::{LoopInvariantCodeMotion, hoist_invariants};
 pub use lower_affine::{LowerAffine, lower_affine};
 pub use symbol_dce::SymbolDce;
@@ -28,4 +31,5 @@ pub fn register(registry: &mut Registry) {
         .add_pass::<LoopInvariantCodeMotion>()
         .add_pass::<LowerAffine>()
         .add_pass::<FastMath>();
+    registry.add_pass::<LibmToMath>();
 }

@@ -18,7 +18,14 @@ dialect! {
 
 /// An op that may not stand in every place where its function is called.
 pub trait ConditionallyInlinable {
-    fn can_inline_at(&self, ir: &Ir, call: Op) -> bool;
+    fn can_inline_at(&self, _ir: &Ir, _call: Op) -> bool {
+        true
+    }
+
+    /// Adapts an op that inlining has moved or given other operands, and tells whether it is now valid.
+    fn settle(&self, _ir: &mut Ir) -> bool {
+        true
+    }
 }
 
 /// A function or, without a body, the declaration of one.
