@@ -3,41 +3,55 @@
 //! Upstream would make them library calls: that drops their fastmath flags, needs libdevice, and makes `math.sqrt`
 //! on a GPU an approximation.
 
-use melior::IrRewriter;
 use melior::ir::operation::{OperationBuilder, OperationLike};
 use melior::ir::{Attribute, Identifier, OperationRef, TypeLike, ValueLike};
+use melior::{Context, Error, IrRewriter};
 
-fn llvm_name(op: &str) -> Option<&'static str> {
+fn intrinsic(op: &str) -> Option<&'static str> {
     Some(match op {
-        "arith.divf" => "llvm.fdiv",
-        "arith.maxnumf" => "llvm.intr.maxnum",
-        "arith.minnumf" => "llvm.intr.minnum",
-        "math.absf" => "llvm.intr.fabs",
-        "math.ceil" => "llvm.intr.ceil",
-        "math.copysign" => "llvm.intr.copysign",
-        "math.floor" => "llvm.intr.floor",
-        "math.fma" => "llvm.intr.fma",
-        "math.round" => "llvm.intr.round",
-        "math.roundeven" => "llvm.intr.roundeven",
-        "math.sqrt" => "llvm.intr.sqrt",
-        "math.trunc" => "llvm.intr.trunc",
+        "arith.maxnumf" => "maxnum",
+        "arith.minnumf" => "minnum",
+        "math.absf" => "fabs",
+        "math.ceil" => "ceil",
+        "math.copysign" => "copysign",
+        "math.floor" => "floor",
+        "math.fma" => "fma",
+        "math.round" => "round",
+        "math.roundeven" => "roundeven",
+        "math.sqrt" => "sqrt",
+        "math.trunc" => "trunc",
         _ => return None,
     })
 }
 
-pub fn lower(context: &melior::Context, op: OperationRef) -> Result<(), melior::Error> {
-    let Some(name) = llvm_name(&super::name(op)) else { return Ok(()) };
+pub fn lower(context: &Context, op: OperationRef) -> Result<(), Error> {
+    let name = super::name(op);
+    // Intrinsics are called by name, as the conversion to NVVM refuses their own ops.
+    let (lowered, mut attributes) = match intrinsic(&name) {
+        Some(intrinsic) => (
+            "llvm.call_intrinsic",
+            vec![
+                ("intrin", format!("\"llvm.{intrinsic}\"")),
+                ("operandSegmentSizes", format!("array<i32: {}, 0>", op.operand_count())),
+                ("op_bundle_sizes", "array<i32>".into()),
+            ],
+        ),
+        None if name == "arith.divf" => ("llvm.fdiv", Vec::new()),
+        None => return Ok(()),
+    };
     let ty = op.result(0)?.r#type();
     // LLVM has no vectors of several dimensions; upstream's own conversion unrolls those.
-    if ty.is_vector() && ty.to_string().matches('x').count() > 1 {
+    if ty.is_vector() && ty.to_string().matches('x').count() != 1 {
         return Ok(());
     }
-    let flags = op.attribute("fastmath")?.to_string().replacen("#arith.", "#llvm.", 1);
-    let flags = Attribute::parse(context, &flags).ok_or(melior::Error::AttributeParse(flags))?;
-    let lowered = OperationBuilder::new(name, op.location())
+    attributes.push(("fastmathFlags", op.attribute("fastmath")?.to_string().replacen("#arith.", "#llvm.", 1)));
+    let parse = |(name, text): (&str, String)| {
+        Ok((Identifier::new(context, name), Attribute::parse(context, &text).ok_or(Error::AttributeParse(text))?))
+    };
+    let lowered = OperationBuilder::new(lowered, op.location())
         .add_operands(&op.operands().collect::<Vec<_>>())
         .add_results(&[ty])
-        .add_attributes(&[(Identifier::new(context, "fastmathFlags"), flags)])
+        .add_attributes(&attributes.into_iter().map(parse).collect::<Result<Vec<_>, Error>>()?)
         .build()?;
     let rewriter = IrRewriter::from_op(op);
     let rewriter = rewriter.as_rewriter_base();
