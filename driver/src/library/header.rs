@@ -20,7 +20,7 @@ extern \"C\" {
 ";
 const EPILOGUE: &str = "\n#ifdef __cplusplus\n}\n#endif\n";
 
-/// The header for `functions`, or an error at one that C could not call.
+/// The header for `functions`, or an error at one whose name cannot be exported.
 pub fn header(functions: &[Func], ir: &Ir) -> Result<String> {
     let mut types = Types { ir, definitions: BTreeMap::new() };
     let declarations = functions.iter().map(|&function| types.declare(function)).collect::<Result<String>>()?;
@@ -41,19 +41,17 @@ impl Types<'_> {
             return Err(function.error(ir, "has a name that a library cannot export; rename it, or make it private"));
         }
         let name = symbol.replace(['.', '$', '-'], "_");
-        let mut c_types = |types: &[Type]| -> Result<Vec<_>> {
-            let no_c_type =
-                |ty: Type| function.error(ir, format_args!("is public, but C has no type for {}", ty.show(ir)));
-            types.iter().map(|&ty| self.c_type(ty).ok_or_else(|| no_c_type(ty))).collect()
+        let mut c_types = |types: &[Type]| types.iter().map(|&ty| self.c_type(ty)).collect::<Option<Vec<_>>>();
+        let mut text = format!("\n// {}\n", function.function_type(ir).show(ir));
+        let (Some(inputs), Some(results)) = (c_types(&signature.inputs), c_types(&signature.results)) else {
+            return Ok(format!("{text}// {symbol} is exported, but C cannot spell its type.\n"));
         };
-        let (inputs, results) = (c_types(&signature.inputs)?, c_types(&signature.results)?);
         let is_memref = |ty: Type| AnyMemRef::accepts(ty, ir);
         let parameter = |(index, c_type): (usize, &String)| match is_memref(signature.inputs[index]) {
             true => format!("const {c_type} *arg{index}"),
             false => format!("{c_type} arg{index}"),
         };
         let mut parameters: Vec<_> = inputs.iter().enumerate().map(parameter).collect();
-        let mut text = format!("\n// {}\n", function.function_type(ir).show(ir));
         let returned = match &results[..] {
             [] => "void",
             [scalar] if !is_memref(signature.results[0]) => scalar,

@@ -4,6 +4,7 @@
 //! crosses over as text, with its locations, so that upstream's errors come back as located diagnostics.
 
 mod arch;
+mod corrections;
 mod device;
 mod host;
 mod libdevice;
@@ -31,6 +32,7 @@ impl<'a> Backend<'a> {
     /// Leaves `module` as it is.
     pub fn new(ir: &'a mut Ir, module: Op, arch: Arch) -> Self {
         let copy = ir.clone_detached(module, &mut Mapping::new());
+        corrections::expand(copy, ir);
         stack::bound(copy, ir);
         device::unroll_over_private_buffers(copy, ir);
         host::add_c_interfaces(copy, ir);

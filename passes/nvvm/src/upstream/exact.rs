@@ -3,9 +3,9 @@
 //! Upstream would make them library calls: that drops their fastmath flags, needs libdevice, and makes `math.sqrt`
 //! on a GPU an approximation.
 
-use melior::ir::operation::{OperationBuilder, OperationLike};
+use melior::ir::operation::OperationLike;
 use melior::ir::{Attribute, Identifier, OperationRef, TypeLike, ValueLike};
-use melior::{Context, Error, IrRewriter};
+use melior::{Context, Error};
 
 fn intrinsic(op: &str) -> Option<&'static str> {
     Some(match op {
@@ -24,37 +24,39 @@ fn intrinsic(op: &str) -> Option<&'static str> {
     })
 }
 
+/// The mask of `llvm.is.fpclass`.
+fn classes(op: &str) -> Option<u32> {
+    Some(match op {
+        "math.isnan" => 0b00_0000_0011,
+        "math.isinf" => 0b10_0000_0100,
+        "math.isfinite" => 0b01_1111_1000,
+        "math.isnormal" => 0b01_0000_1000,
+        _ => return None,
+    })
+}
+
 pub fn lower(context: &Context, op: OperationRef) -> Result<(), Error> {
     let name = super::name(op);
-    // Intrinsics are called by name, as the conversion to NVVM refuses their own ops.
-    let (lowered, mut attributes) = match intrinsic(&name) {
-        Some(intrinsic) => (
-            "llvm.call_intrinsic",
-            vec![
-                ("intrin", format!("\"llvm.{intrinsic}\"")),
-                ("operandSegmentSizes", format!("array<i32: {}, 0>", op.operand_count())),
-                ("op_bundle_sizes", "array<i32>".into()),
-            ],
-        ),
-        None if name == "arith.divf" => ("llvm.fdiv", Vec::new()),
-        None => return Ok(()),
+    let flags = || op.attribute("fastmath").map(|flags| ("fastmathFlags", flags.to_string().replacen("#arith.", "#llvm.", 1)));
+    let (lowered, attributes) = if let Some(intrinsic) = intrinsic(&name) {
+        // Called by name, as the conversion to NVVM refuses the intrinsics' own ops.
+        let operands = ("operandSegmentSizes", format!("array<i32: {}, 0>", op.operand_count()));
+        let callee = ("intrin", format!("\"llvm.{intrinsic}\""));
+        ("llvm.call_intrinsic", vec![callee, operands, ("op_bundle_sizes", "array<i32>".into()), flags()?])
+    } else if let Some(mask) = classes(&name) {
+        ("llvm.intr.is.fpclass", vec![("bit", format!("{mask} : i32"))])
+    } else if name == "arith.divf" {
+        ("llvm.fdiv", vec![flags()?])
+    } else {
+        return Ok(());
     };
     let ty = op.result(0)?.r#type();
     // LLVM has no vectors of several dimensions; upstream's own conversion unrolls those.
     if ty.is_vector() && ty.to_string().matches('x').count() != 1 {
         return Ok(());
     }
-    attributes.push(("fastmathFlags", op.attribute("fastmath")?.to_string().replacen("#arith.", "#llvm.", 1)));
     let parse = |(name, text): (&str, String)| {
         Ok((Identifier::new(context, name), Attribute::parse(context, &text).ok_or(Error::AttributeParse(text))?))
     };
-    let lowered = OperationBuilder::new(lowered, op.location())
-        .add_operands(&op.operands().collect::<Vec<_>>())
-        .add_results(&[ty])
-        .add_attributes(&attributes.into_iter().map(parse).collect::<Result<Vec<_>, Error>>()?)
-        .build()?;
-    let rewriter = IrRewriter::from_op(op);
-    let rewriter = rewriter.as_rewriter_base();
-    rewriter.replace_op_with_operation(op, rewriter.insert(lowered));
-    Ok(())
+    super::replace(op, lowered, &attributes.into_iter().map(parse).collect::<Result<Vec<_>, Error>>()?)
 }

@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use melior::diagnostic::DiagnosticSeverity;
 use melior::dialect::DialectRegistry;
-use melior::ir::operation::OperationLike;
-use melior::ir::{BlockLike, Location, Module, OperationRef, RegionLike};
+use melior::ir::operation::{OperationBuilder, OperationLike};
+use melior::ir::{Attribute, BlockLike, Identifier, Location, Module, OperationRef, RegionLike, ValueLike};
 use melior::pass::PassManager;
 use melior::{IrRewriter, utility};
 
@@ -17,8 +17,7 @@ use melior::{IrRewriter, utility};
 const SIMPLIFY: &str = "expand-realloc,memref-expand,expand-strided-metadata,convert-vector-to-scf,\
                         affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-expand-ops{ops=clampf}";
 const TO_NVVM: &str = "gpu.module(convert-gpu-to-nvvm,convert-math-to-llvm,reconcile-unrealized-casts)";
-const TO_LLVM: &str = "math-expand-ops{ops=rsqrt},convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,\
-                       reconcile-unrealized-casts";
+const TO_LLVM: &str = "convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,reconcile-unrealized-casts";
 
 /// An error from upstream, with its file, line and column if it has them.
 pub struct Complaint {
@@ -32,7 +31,7 @@ impl From<String> for Complaint {
     }
 }
 
-pub type Result<T = ()> = std::result::Result<T, Complaint>;
+pub type Result<T = (), E = Complaint> = std::result::Result<T, E>;
 
 /// Upstream's context, which remembers its first error.
 pub struct Upstream {
@@ -92,6 +91,10 @@ impl Upstream {
         for kernels in gpu_modules(module) {
             rewriter.as_rewriter_base().erase_op(kernels);
         }
+        // What LLVM has no intrinsic for is left to libm. So must `expm1` be, which would become `exp(x) - 1`.
+        rename_all(module, "math.expm1", "hidden.expm1")?;
+        self.run(module, "convert-math-to-llvm{approximate-log1p=false}", true)?;
+        rename_all(module, "hidden.expm1", "math.expm1")?;
         self.run(module, TO_LLVM, true)
     }
 
@@ -102,6 +105,24 @@ impl Upstream {
             .map_err(|error| error.to_string())?;
         manager.run(module).map_err(|_| self.complaint())
     }
+}
+
+/// Replaces `op` by one called `name` that has the same operands and result types.
+fn replace<'c>(op: OperationRef<'c, '_>, name: &str, attributes: &[(Identifier<'c>, Attribute<'c>)]) -> Result<(), melior::Error> {
+    let new = OperationBuilder::new(name, op.location())
+        .add_operands(&op.operands().collect::<Vec<_>>())
+        .add_results(&op.results().map(|result| result.r#type()).collect::<Vec<_>>())
+        .add_attributes(attributes)
+        .build()?;
+    let rewriter = IrRewriter::from_op(op);
+    let rewriter = rewriter.as_rewriter_base();
+    rewriter.replace_op_with_operation(op, rewriter.insert(new));
+    Ok(())
+}
+
+fn rename_all(module: &Module, old: &str, new: &str) -> Result {
+    let mut ops = nested(module.as_operation()).into_iter().filter(|&op| name(op) == old);
+    Ok(ops.try_for_each(|op| replace(op, new, &[])).map_err(|error| error.to_string())?)
 }
 
 pub fn gpu_modules<'c, 'a>(module: &'a Module<'c>) -> Vec<OperationRef<'c, 'a>> {
