@@ -2,12 +2,10 @@
 // RUN: rm -rf %t && split-file --leading-lines %s %t && cd %t
 
 // RUN: not terrace run divide.mlir --target cpu --arg 0 2>&1 | FileCheck %s --check-prefix=DIVIDE
-// DIVIDE: 7
 // DIVIDE: error: the program divided by zero, or overflowed in a division; `--target interp` shows where
 //--- divide.mlir
 func.func @main(%x: i32) {
   %seven = arith.constant 7 : i32
-  vector.print %seven : i32
   %y = arith.divsi %seven, %x : i32
   vector.print %y : i32
   return

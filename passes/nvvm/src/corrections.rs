@@ -15,7 +15,10 @@ pub fn expand(module: Op, ir: &mut Ir) {
             floor_division(first, op.operand(rw, 1), rw)
         } else if (signed || op.is::<arith::UIToFP>(rw)) && ty == Type::BF16 && width > f32::MANTISSA_DIGITS {
             integer_to_bf16(first, signed, rw)
-        } else if op.is::<math::Fma>(rw) && [Type::F16, Type::BF16].contains(&ty) && op.enclosing::<gpu::Module>(rw).is_none() {
+        } else if op.is::<math::Fma>(rw)
+            && [Type::F16, Type::BF16].contains(&ty)
+            && op.enclosing::<gpu::Module>(rw).is_none()
+        {
             narrow_fma([first, op.operand(rw, 1), op.operand(rw, 2)], rw)
         } else {
             continue;
@@ -73,7 +76,8 @@ fn narrow_fma(operands: [Value; 3], rw: &mut Rewriter) -> Value {
     let (product_error, c_error) = (arith::SubF::emit(rw, product, from_product), arith::SubF::emit(rw, c, from_c));
     let error = arith::AddF::emit(rw, product_error, c_error);
 
-    let (no_error, zero, one) = (arith::float(rw, 0.0, Type::F64), arith::int(rw, 0, Type::I64), arith::int(rw, 1, Type::I64));
+    let (no_error, zero, one) =
+        (arith::float(rw, 0.0, Type::F64), arith::int(rw, 0, Type::I64), arith::int(rw, 1, Type::I64));
     let inexact = arith::CmpF::build(rw, CmpFPredicate::One, error, no_error, arith::FastMath::NONE).result(rw);
     let [sum_bits, error_bits] = [sum, error].map(|float| arith::Bitcast::emit(rw, float, Type::I64));
     let signs = arith::XOrI::emit(rw, sum_bits, error_bits);

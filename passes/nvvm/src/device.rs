@@ -148,6 +148,15 @@ fn is_only_read(buffer: Value, ir: &Ir) -> bool {
     true
 }
 
+/// What the names of libdevice's functions for the op `name` contain.
+fn library_stem(name: &str) -> Option<&str> {
+    match name {
+        "arith.remf" => Some("fmod"),
+        "math.powf" => Some("pow"),
+        _ => name.strip_prefix("math."),
+    }
+}
+
 /// Links the functions that `module` needs from NVIDIA's library, if it needs any.
 fn link_libdevice<'c>(
     backend: &Backend,
@@ -161,8 +170,7 @@ fn link_libdevice<'c>(
     let Some(path) = libdevice::find() else {
         let mut in_kernels =
             backend.module.find_all::<gpu::Module>(ir).into_iter().flat_map(|kernels| kernels.walk(ir));
-        let user =
-            in_kernels.find(|op| op.name(ir).strip_prefix("math.").is_some_and(|function| name.contains(function)));
+        let user = in_kernels.find(|op| library_stem(op.name(ir)).is_some_and(|stem| name.contains(stem)));
         let message = format_args!("a kernel needs {name} from NVIDIA's libdevice, which is not installed");
         return Err(
             Diagnostic::error(user.unwrap_or(backend.module).loc(ir), message).note(Loc::UNKNOWN, libdevice::ADVICE)

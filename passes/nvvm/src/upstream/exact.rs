@@ -1,4 +1,4 @@
-//! Sends the float ops that have one right answer straight to LLVM's instructions.
+//! Sends the ops that have one right answer straight to LLVM's instructions.
 //!
 //! Upstream would make them library calls: that drops their fastmath flags, needs libdevice, and makes `math.sqrt`
 //! on a GPU an approximation.
@@ -37,7 +37,8 @@ fn classes(op: &str) -> Option<u32> {
 
 pub fn lower(context: &Context, op: OperationRef) -> Result<(), Error> {
     let name = super::name(op);
-    let flags = || op.attribute("fastmath").map(|flags| ("fastmathFlags", flags.to_string().replacen("#arith.", "#llvm.", 1)));
+    let flags =
+        || op.attribute("fastmath").map(|flags| ("fastmathFlags", flags.to_string().replacen("#arith.", "#llvm.", 1)));
     let (lowered, attributes) = if let Some(intrinsic) = intrinsic(&name) {
         // Called by name, as the conversion to NVVM refuses the intrinsics' own ops.
         let operands = ("operandSegmentSizes", format!("array<i32: {}, 0>", op.operand_count()));
@@ -45,6 +46,8 @@ pub fn lower(context: &Context, op: OperationRef) -> Result<(), Error> {
         ("llvm.call_intrinsic", vec![callee, operands, ("op_bundle_sizes", "array<i32>".into()), flags()?])
     } else if let Some(mask) = classes(&name) {
         ("llvm.intr.is.fpclass", vec![("bit", format!("{mask} : i32"))])
+    } else if name == "math.absi" && !op.result(0)?.r#type().to_string().contains("index") {
+        ("llvm.intr.abs", vec![("is_int_min_poison", "false".into())])
     } else if name == "arith.divf" {
         ("llvm.fdiv", vec![flags()?])
     } else {

@@ -108,7 +108,11 @@ impl Upstream {
 }
 
 /// Replaces `op` by one called `name` that has the same operands and result types.
-fn replace<'c>(op: OperationRef<'c, '_>, name: &str, attributes: &[(Identifier<'c>, Attribute<'c>)]) -> Result<(), melior::Error> {
+fn replace<'c>(
+    op: OperationRef<'c, '_>,
+    name: &str,
+    attributes: &[(Identifier<'c>, Attribute<'c>)],
+) -> Result<(), melior::Error> {
     let new = OperationBuilder::new(name, op.location())
         .add_operands(&op.operands().collect::<Vec<_>>())
         .add_results(&op.results().map(|result| result.r#type()).collect::<Vec<_>>())
