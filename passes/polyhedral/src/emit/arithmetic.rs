@@ -11,6 +11,9 @@ use crate::isl::{self, Comparison, Expr, Formula, Operator, Term, Var};
 /// The variables whose values differ between the points, or the copied elements, of one thread.
 pub type Locals = [(Var, Linear)];
 
+/// Sixteen numbers below this, and thirty-two times it, add up to less than 2^31.
+const SMALL: i64 = 1 << 24;
+
 macro_rules! binary {
     ($builder:expr, $op:ident, $lhs:expr, $rhs:expr) => {
         $builder.binary(stringify!($op), arith::$op::emit, $lhs, $rhs)
@@ -90,6 +93,14 @@ impl Builder<'_> {
         }
     }
 
+    /// An upper bound on an index that is plainly not negative.
+    fn greatest_of(&self, index: &Linear) -> Option<i64> {
+        let add = |sum: i64, &(value, factor): &(Value, i64)| {
+            Some(sum.saturating_add(self.greatest.get(&value).filter(|_| factor > 0)?.saturating_mul(factor)))
+        };
+        index.terms.iter().try_fold(Some(index.constant).filter(|&constant| constant >= 0)?, add)
+    }
+
     /// The quotient, rounded down. `divisor` is positive.
     pub fn divide(&mut self, dividend: &Linear, divisor: &Linear) -> Linear {
         let (whole, rest) =
@@ -97,8 +108,7 @@ impl Builder<'_> {
         if rest.as_constant().is_some_and(|rest| rest == 0 || divisor.as_constant().is_some()) {
             return whole;
         }
-        let unsigned =
-            rest.constant >= 0 && rest.terms.iter().all(|(v, factor)| *factor > 0 && self.non_negative.contains(v));
+        let greatest = self.greatest_of(&rest);
         let rest = self.value(&rest);
         let quotient = match divisor.as_constant() {
             Some(divisor) if divisor.count_ones() == 1 => {
@@ -107,12 +117,10 @@ impl Builder<'_> {
             }
             _ => {
                 let divisor = self.value(divisor);
-                if unsigned { binary!(self, DivUI, rest, divisor) } else { binary!(self, FloorDivSI, rest, divisor) }
+                if greatest.is_some() { binary!(self, DivUI, rest, divisor) } else { binary!(self, FloorDivSI, rest, divisor) }
             }
         };
-        if unsigned {
-            self.non_negative.insert(quotient);
-        }
+        self.greatest.extend(greatest.map(|greatest| (quotient, greatest / divisor.as_constant().unwrap_or(1))));
         &whole + &self.linear(quotient)
     }
 
@@ -131,7 +139,7 @@ impl Builder<'_> {
                 self.value(&(&rest - &multiple))
             }
         };
-        self.non_negative.insert(remainder);
+        self.greatest.insert(remainder, divisor.as_constant().map_or(i64::MAX, |divisor| divisor - 1));
         self.linear(remainder)
     }
 
@@ -186,12 +194,29 @@ impl Builder<'_> {
         if slack.terms.is_empty() {
             return Truth::Known(holds);
         }
-        let (slack, least) = (self.value(&slack), self.value(&least.into()));
-        Truth::Computed(
-            self.once(Key::Compare(comparison, slack, least), |b| {
-                arith::CmpI::emit(&mut b.rw, predicate, slack, least)
-            }),
-        )
+        let narrow = self.narrowed(&slack).filter(|_| least.unsigned_abs() < SMALL as u64);
+        let slack = narrow.unwrap_or_else(|| self.value(&slack));
+        let least = self.constant(Attr::int(&self.rw, least, slack.ty(&self.rw)));
+        let compare = |b: &mut Self| arith::CmpI::emit(&mut b.rw, predicate, slack, least);
+        Truth::Computed(self.once(Key::Compare(comparison, slack, least), compare))
+    }
+
+    /// An `i32` that compares with any small constant as `index` does, if `index` has small terms, as a thread's place
+    /// in its tile is. The other terms are clamped, which a block can do once, and each thread saves a register.
+    fn narrowed(&mut self, index: &Linear) -> Option<Value> {
+        let magnitude = |&(value, factor): &(Value, i64)| self.greatest.get(&value)?.checked_mul(factor.checked_abs()?);
+        let (small, large): (Vec<_>, Vec<_>) = index.terms.iter().partition(|term| magnitude(term).is_some_and(|most| most < SMALL));
+        if small.is_empty() || small.len() > 16 {
+            return None;
+        }
+        let [small, large] = [small, large].map(|terms| Linear { terms, constant: 0 });
+        let below = self.min(&large, &(32 * SMALL).into());
+        let clamped = self.max(&below, &(-32 * SMALL).into());
+        let [small, clamped] = [small, clamped].map(|part| {
+            let wide = self.value(&part);
+            self.once(Key::Narrow(wide), |b| arith::IndexCast::emit(&mut b.rw, wide, Type::I32))
+        });
+        Some(binary!(self, AddI, clamped, small))
     }
 
     pub fn and(&mut self, a: Truth, b: Truth) -> Truth {

@@ -1,7 +1,7 @@
 //! Makes control flow, and remembers what has been computed on the way to the insertion point.
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use terrace_base::{arith, scf};
 use terrace_core::prelude::{Attr, Point, Region, Rewriter, Type, Value};
 
@@ -14,7 +14,8 @@ pub struct Builder<'a> {
     known: IndexMap<Key, Value, FxBuildHasher>,
     /// The values of the variables that are the same at all points of a thread.
     pub(super) vars: FxHashMap<Var, Linear>,
-    pub(super) non_negative: FxHashSet<Value>,
+    /// The greatest value of each index that is known not to be negative.
+    pub(super) greatest: FxHashMap<Value, i64>,
 }
 
 /// Says what a value is, so that it is computed once.
@@ -26,6 +27,7 @@ pub enum Key {
     Binary(&'static str, Value, Value),
     Compare(Comparison, Value, Value),
     Select(Value, Value, Value),
+    Narrow(Value),
     Size(Value, usize),
     Address(Value),
     /// An element of a memref that does not change while the key is known.
@@ -41,7 +43,7 @@ pub enum Truth {
 
 impl<'a> Builder<'a> {
     pub fn new(rw: Rewriter<'a>) -> Self {
-        Self { rw, known: IndexMap::default(), vars: FxHashMap::default(), non_negative: FxHashSet::default() }
+        Self { rw, known: IndexMap::default(), vars: FxHashMap::default(), greatest: FxHashMap::default() }
     }
 
     pub fn bind(&mut self, var: Var, value: Linear) {
@@ -167,7 +169,7 @@ impl<'a> Builder<'a> {
         let [zero, end, stride] = [Linear::from(0), &span + 1, Linear::from(step)].map(|index| self.value(&index));
         let op = scf::For::build(&mut self.rw, zero, end, stride, &[], &[], false);
         self.fill(op.body(&self.rw), &[Type::INDEX], |b, args| {
-            b.non_negative.insert(args[0]);
+            b.greatest.insert(args[0], i64::MAX);
             body(b, first + &Linear::of(args[0])).map(|()| Vec::new())
         })
     }

@@ -79,7 +79,7 @@ fn in_pieces(
 }
 
 fn id_within(b: &mut Builder, id: Value, count: &Linear) -> Linear {
-    b.non_negative.insert(id);
+    b.greatest.insert(id, count.as_constant().map_or(i64::MAX, |count| count - 1));
     if count.as_constant() == Some(1) { 0.into() } else { Linear::of(id) }
 }
 

@@ -143,7 +143,7 @@ impl Promotion<'_> {
 
     fn benefit(&self, footprints: &Footprints, group: &Group, extents: &[Extent]) -> Result<Option<Benefit>> {
         let mapping = &self.plan.mapping;
-        let (mut uses, mut elements, mut scattered, mut in_loop) = (0_i64, Vec::new(), false, false);
+        let (mut uses, mut elements, mut scattered, mut in_loop) = (Vec::new(), Vec::new(), false, false);
         for &reference in &group.references {
             let access = footprints.access(reference);
             if elements
@@ -157,17 +157,17 @@ impl Promotion<'_> {
             let inner = footprints.inner_loops(reference);
             let domain = &self.plan.body.statements[reference.0].padded_domain & &self.scope.window;
             let trips = domain.most_values(inner)?;
-            uses = uses.saturating_add(trips.saturating_mul(mapping.threads() * mapping.points_per_thread()));
+            uses.push(trips.saturating_mul(mapping.threads() * mapping.points_per_thread()));
             in_loop |= !inner.is_empty();
             let lanes = mapping.axes[0].point;
             scattered |= access.involves_any(&[lanes])? && !access.is_contiguous_along(lanes)?;
         }
         let row_bytes = extents[extents.len() - 1].length.saturating_mul(self.model.arrays[group.array].element_bytes);
         // A value that many threads read just once each is served as well by the cache, without a barrier.
-        Ok(if uses / 2 >= volume(extents) && (in_loop || elements.len() > 1) {
+        Ok(if uses.iter().fold(0_i64, |sum, &uses| sum.saturating_add(uses)) / 2 >= volume(extents) && (in_loop || elements.len() > 1) {
             Some(Benefit::Reuse)
         } else {
-            let dense = uses.saturating_mul(2) > volume(extents);
+            let dense = uses.iter().any(|uses| uses.saturating_mul(2) >= volume(extents));
             (scattered && dense && row_bytes > SECTOR_BYTES / 4).then_some(Benefit::Coalescing)
         })
     }
