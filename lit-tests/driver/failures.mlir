@@ -30,10 +30,18 @@ func.func @main() {
 
 // What upstream refuses comes back with its place, and leaves an existing output as it was.
 // RUN: echo old > out.so
-// RUN: not terrace build layout.mlir --target cpu -o out.so 2>&1 | FileCheck %s --check-prefix=UPSTREAM
+// RUN: not terrace build tensor.mlir --target cpu -o out.so 2>&1 | FileCheck %s --check-prefix=UPSTREAM
 // RUN: grep -x old out.so && not test -e out.h
 // UPSTREAM: error: cannot compile this to machine code:
-// UPSTREAM: layout.mlir:[[@LINE+2]]:1
+// UPSTREAM: tensor.mlir:[[@LINE+2]]:1
+//--- tensor.mlir
+func.func @main(%t: tensor<2xf32>) {
+  return
+}
+
+// RUN: not terrace build layout.mlir --target cpu -o out.so 2>&1 | FileCheck %s --check-prefix=LAYOUT
+// LAYOUT: error: cannot compile a memref whose layout has no strides
+// LAYOUT: layout.mlir:[[@LINE+2]]:17
 //--- layout.mlir
 func.func @main(%A: memref<8xf32, affine_map<(i) -> (i mod 3)>>) {
   return

@@ -56,6 +56,13 @@ impl<'a> Backend<'a> {
     }
 
     fn lower_kernels(&self) -> Result<melior::ir::Module<'_>> {
+        // Upstream refuses these too, but without a location.
+        let ir = self.ir;
+        let mut values = self.module.walk(ir).flat_map(|op| op.results(ir).iter().chain(op.blocks(ir).flat_map(|b| b.args(ir))));
+        if let Some(value) = values.find(|value| value.ty(ir).as_memref(ir).is_some_and(|ty| ty.strided(ir).is_none())) {
+            let error = Diagnostic::error(value.loc(ir), "cannot compile a memref whose layout has no strides");
+            return Err(error.note(Loc::UNKNOWN, "`mlir-opt --normalize-memrefs` removes such layouts"));
+        }
         self.upstream.lower_kernels(&self.text).map_err(|complaint| self.failed(complaint))
     }
 
