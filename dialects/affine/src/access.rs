@@ -56,7 +56,8 @@ macro_rules! access {
 
 access! {
     /// Reads an element, which must be within bounds.
-    Load "affine.load", "$memref `` custom<syntax::SUBSCRIPTS>($map, $indices) attr-dict `:` type($memref)", |_, _| Ok(()),
+    Load "affine.load",
+    "$memref `` custom<syntax::SUBSCRIPTS>($map, $indices) attr-dict `:` type($memref)", |_, _| Ok(()),
     {
         #[reads] memref: Operand<MemRef>,
         map: Prop<MapAttr>,

@@ -214,7 +214,8 @@ impl Property for Groups {
 
 /// Runs its body for each point of a box, in any order. Each result combines a value of each run.
 #[op("affine.parallel", traits(RecursiveEffects, SingleBlock, AllocationScope), terminator = Yield,
-     implements(LoopLike, Restricted, ConditionallyInlinable), verify = verify_parallel, print = syntax::print_parallel)]
+     implements(LoopLike, Restricted, ConditionallyInlinable), verify = verify_parallel,
+     print = syntax::print_parallel)]
 pub struct Parallel {
     #[name = "lowerBoundsMap"]
     lower_map: Prop<MapAttr>,

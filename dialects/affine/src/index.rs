@@ -7,7 +7,9 @@ use terrace_base::{check, ensure};
 use terrace_core::prelude::*;
 
 macro_rules! map_ops {
-    ($($(#[doc = $doc:tt])* $op:ident $name:tt $pick:ident, $verify:ident, ($($interface:ident),*) $($pattern:ident)?;)*) => {$(
+    ($(
+        $(#[doc = $doc:tt])* $op:ident $name:tt $pick:ident, $verify:ident, ($($interface:ident),*) $($pattern:ident)?;
+    )*) => {$(
         $(#[doc = $doc])*
         #[op($name, traits(NoEffects), implements(ConditionallySpeculatable $(, $interface)*), verify = $verify,
              fold = $op::simplify, patterns($($pattern,)? $op::normalize),
@@ -21,7 +23,8 @@ macro_rules! map_ops {
 
             fn simplify(op: $op, ir: &Ir) -> Option<Folded> {
                 let applied = op.applied(ir);
-                only_operand(applied, ir).or_else(|| Some(Attr::index(ir, applied.constants(ir)?.into_iter().$pick()?).into()))
+                let constant = || Some(Attr::index(ir, applied.constants(ir)?.into_iter().$pick()?).into());
+                only_operand(applied, ir).or_else(constant)
             }
 
             fn normalize(op: $op, ir: &Ir) -> Option<Edit> {
@@ -151,7 +154,8 @@ fn fold_linearize(op: LinearizeIndex, ir: &Ir) -> Option<Folded> {
 /// The indices of position `linear_index` in a row-major array whose sizes are the basis. The first size may be left
 /// out, and all must be positive.
 #[op("affine.delinearize_index", traits(NoEffects), implements(ConditionallySpeculatable), verify = verify_delinearize,
-     format = "$linear_index `into` custom<ROUND_LIST>($dynamic_basis, $static_basis) attr-dict `:` type($multi_index)")]
+     format = "$linear_index `into` custom<ROUND_LIST>($dynamic_basis, $static_basis) attr-dict \
+               `:` type($multi_index)")]
 pub struct DelinearizeIndex {
     linear_index: Operand<Index>,
     dynamic_basis: Operands<Index>,

@@ -43,8 +43,8 @@ fn settle(op: Op, ir: &mut Ir, fields: &[(Field, Field)]) -> bool {
     scope.check(op, ir).is_ok()
 }
 
-/// The same map or set and its operands, with a dimension for each symbol whose value is only a dimension. There is none
-/// if a symbol is a factor or a divisor.
+/// The same map or set and its operands, with a dimension for each symbol whose value is only a dimension. There is
+/// none if a symbol is a factor or a divisor.
 fn demote(ir: &Ir, scope: &mut Scope, attr: Attr, operands: &[Value]) -> Option<(Attr, Vec<Value>)> {
     let (old_dims, (exprs, equalities)): (usize, (Vec<_>, Vec<_>)) = match (attr.as_map(ir), attr.as_set(ir)) {
         (Some(map), _) => (map.dims(ir), (map.results(ir).to_vec(), Vec::new())),

@@ -154,6 +154,7 @@ pub(crate) fn print_if(op: If, p: &mut Printer) {
     let (ir, set) = (p.ir(), op.condition(p));
     p.text(" ");
     print_inputs(p, set.attr(), op.inputs(ir), set.dims(ir));
+    p.arrow_types(&op.result_types(ir));
     scf::print_branches(p, *op, &[If::CONDITION]);
 }
 

@@ -24,7 +24,9 @@ enum_attr! {
 constraint! {
     Number = "an integer or a float", |ty, ir| ty.int_width(ir).is_some() || ty.is_float(ir);
     Numbers = "an integer or a float, or a vector of rank 1 of them", |ty, ir| match ty.kind(ir) {
-        TypeKind::Vector { shape, element, scalable } => shape.len() == 1 && *scalable == 0 && Number::accepts(*element, ir),
+        TypeKind::Vector { shape, element, scalable } => {
+            shape.len() == 1 && *scalable == 0 && Number::accepts(*element, ir)
+        }
         _ => Number::accepts(ty, ir),
     };
 }

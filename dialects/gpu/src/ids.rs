@@ -11,7 +11,8 @@ enum_attr! {
 macro_rules! along_an_axis {
     ($($(#[doc = $doc:tt])* $op:ident $name:tt;)*) => {$(
         $(#[doc = $doc])*
-        #[op($name, traits(Pure), result_name = axis_name, format = "$dimension (`upper_bound` $upper_bound^)? attr-dict")]
+        #[op($name, traits(Pure), result_name = axis_name,
+             format = "$dimension (`upper_bound` $upper_bound^)? attr-dict")]
         pub struct $op { dimension: Prop<Dimension>, upper_bound: OptProp<IndexAttr>, result: Def<Index> }
 
         impl $op {

@@ -15,7 +15,8 @@ pub const WORKGROUP_ATTRIBUTIONS: &str = "workgroup_attributions";
 /// Holds code that is compiled for the device.
 #[op("gpu.module", traits(IsolatedFromAbove, SymbolTable, Symbol, SingleBlock, NoTerminator, GraphRegions),
      verify = verify_module,
-     format = "$sym_name (`<` $offloading_handler^ `>`)? (custom<syntax::TARGETS>($targets)^)? attr-dict-with-keyword $body")]
+     format = "$sym_name (`<` $offloading_handler^ `>`)? (custom<syntax::TARGETS>($targets)^)? \
+               attr-dict-with-keyword $body")]
 pub struct Module {
     sym_name: Prop<SymbolName>,
     targets: OptProp<ArrayAttr>,

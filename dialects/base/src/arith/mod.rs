@@ -188,7 +188,8 @@ impl Elementwise for AddUIExtended {
 macro_rules! extended_products {
     ($($(#[doc = $doc:tt])* $op:ident $name:tt $high:ident;)*) => {$(
         $(#[doc = $doc])*
-        #[op($name, traits(Pure, Commutative), implements(Elementwise), format = "$lhs `,` $rhs attr-dict `:` type($lhs)")]
+        #[op($name, traits(Pure, Commutative), implements(Elementwise),
+             format = "$lhs `,` $rhs attr-dict `:` type($lhs)")]
         pub struct $op<T: IntLike> { lhs: Operand<T>, rhs: Operand<T>, low: Def<T>, high: Def<T> }
 
         impl Elementwise for $op {

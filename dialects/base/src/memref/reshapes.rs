@@ -59,7 +59,8 @@ fn verify_layout(op: Op, ir: &Ir, strides: impl FnOnce(&[i64]) -> Result<Vec<i64
 
 /// Merges runs of dimensions, each of which must be contiguous.
 #[op("memref.collapse_shape", traits(Pure), implements(ViewLike), verify = verify_collapse, fold = fold_identity,
-     result_name = "collapse_shape", format = "$source $reassociation attr-dict `:` type($source) `into` type($result)")]
+     result_name = "collapse_shape",
+     format = "$source $reassociation attr-dict `:` type($source) `into` type($result)")]
 pub struct CollapseShape {
     source: Operand<StridedMemRef>,
     reassociation: Prop<Reassociation>,

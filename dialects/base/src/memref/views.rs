@@ -159,8 +159,9 @@ strided_view! {
     /// dimensions of size 1.
     #[op("memref.subview", traits(Pure), implements(ViewLike), verify = verify_subview, fold = fold_subview,
          result_name = "subview",
-         format = "$source `` custom<SQUARE_LIST>($offsets, $static_offsets) custom<SQUARE_LIST>($sizes, $static_sizes) \
-                   custom<SQUARE_LIST>($strides, $static_strides) attr-dict `:` type($source) `to` type($result)")]
+         format = "$source `` custom<SQUARE_LIST>($offsets, $static_offsets) \
+                   custom<SQUARE_LIST>($sizes, $static_sizes) custom<SQUARE_LIST>($strides, $static_strides) \
+                   attr-dict `:` type($source) `to` type($result)")]
     SubView: StridedMemRef -> StridedMemRef
 }
 

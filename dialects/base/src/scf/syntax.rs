@@ -114,10 +114,9 @@ pub fn parse_conditional(
     p.add_attrs(attrs);
 }
 
-/// Prints all of a conditional that follows its condition.
+/// Prints all of a conditional that follows its result types.
 pub fn print_branches(p: &mut Printer, op: Op, shown: &[Field]) {
     let ir = p.ir();
-    print_result_list(p, op.results(ir));
     for (word, &region) in [" ", " else "].into_iter().zip(op.regions(ir)).filter(|(_, region)| !region.is_empty(ir)) {
         p.text(word);
         p.region(region);
@@ -128,6 +127,7 @@ pub fn print_branches(p: &mut Printer, op: Op, shown: &[Field]) {
 pub(super) fn print_if(op: If, p: &mut Printer) {
     p.text(" ");
     p.field(op, If::CONDITION);
+    print_result_list(p, op.outputs(p.ir()));
     print_branches(p, *op, &[]);
 }
 

@@ -46,7 +46,8 @@ fn verify_print(op: Print, ir: &Ir) -> Result<()> {
 }
 
 /// Reads the block of elements that starts at `indices`.
-#[op("vector.load", verify = verify_load, format = "$base `[` $indices `]` attr-dict `:` type($base) `,` type($result)")]
+#[op("vector.load", verify = verify_load,
+     format = "$base `[` $indices `]` attr-dict `:` type($base) `,` type($result)")]
 pub struct Load {
     #[reads]
     base: Operand<MemRef>,
@@ -173,7 +174,8 @@ fn verify_insert(op: Insert, ir: &Ir) -> Result<()> {
 }
 
 /// The vector of these elements, in row-major order.
-#[op("vector.from_elements", traits(Pure), verify = verify_from_elements, format = "$elements attr-dict `:` type($result)")]
+#[op("vector.from_elements", traits(Pure), verify = verify_from_elements,
+     format = "$elements attr-dict `:` type($result)")]
 pub struct FromElements {
     #[ty = element(result)]
     elements: Operands,
