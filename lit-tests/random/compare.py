@@ -15,6 +15,7 @@ from generate import generate
 from minimise import minimise
 
 TIME_LIMIT_SECONDS = 120
+TARGETS = ["sim", "sim-device", "cpu", "cuda", "cuda-device", "mlir-runner"]
 
 
 @dataclass
@@ -28,7 +29,18 @@ class Verdict:
         return self.target, re.sub(r"-?\d+", "N", self.failure.partition("\n")[0])
 
 
+def with_device_data(text: str) -> str:
+    """The same program, with the arguments of `@work` in device memory."""
+    allocation = r"%buffer\1 = gpu.alloc (%length\1) : \3\n  gpu.memcpy %buffer\1, %host\1 : \3, \3"
+    text = re.sub(r"%buffer(\d+) (= func.call @random.* -> )(.*)", rf"%host\1 \2\3\n  {allocation}", text)
+    copy_back = r"gpu.memcpy %host\2, %buffer\2 : \3, \3\n  \1(%host\2) : (\3)"
+    text = re.sub(r"(func.call @print_\w+)\(%buffer(\d+)\) : \((.*?)\)", copy_back, text)
+    return text.replace("memref.dealloc %buffer", "gpu.dealloc %buffer")
+
+
 def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
+    if target.endswith("-device"):
+        return run(with_device_data(text), target.removesuffix("-device"))
     options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(target, [])
     command = ["terrace", "run", "-", "--target", target, *options]
     if target == "mlir-runner":
@@ -73,7 +85,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs to run")
-    parser.add_argument("--targets", nargs="+", default=["sim", "cpu"], choices=["sim", "cpu", "cuda", "mlir-runner"])
+    parser.add_argument("--targets", nargs="+", default=["sim", "cpu"], choices=TARGETS)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument(
         "--failures", type=Path, help="a folder for failing programs; the first of each kind is minimised"
