@@ -67,7 +67,7 @@ def judge(text: str, targets: list[str]) -> Verdict:
     expected, offloaded = "", False
     for target in ["interp", *targets]:
         done = run(text, target)
-        offloaded |= bool(re.search(r"^kernel ", done.stderr, re.MULTILINE))
+        offloaded |= bool(re.search(r"^kernel @work", done.stderr, re.MULTILINE))
         if done.returncode != 0:
             return Verdict(offloaded, target, done.stderr.strip() or f"exit status {done.returncode}")
         if target == "interp":
