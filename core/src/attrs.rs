@@ -167,7 +167,7 @@ impl Attr {
 
     /// The constant of the vector or tensor type `ty` with these bytes: all elements, or one for a splat.
     pub fn dense_from_bytes(ir: &Ir, ty: Type, mut bytes: Vec<u8>) -> Attr {
-        let width = ty.scalar(ir).byte_width(ir).unwrap_or(bytes.len()).max(1);
+        let width = ty.element(ir).unwrap_or(ty).byte_width(ir).unwrap_or(bytes.len()).max(1);
         if bytes.chunks(width).all(|element| Some(element) == bytes.get(..width)) {
             bytes.truncate(width);
         }
@@ -176,7 +176,7 @@ impl Attr {
 
     /// Like [`dense_from_bytes`](Self::dense_from_bytes), given the bits of elements that are at most 64 bits wide.
     pub fn dense(ir: &Ir, ty: Type, elements: impl IntoIterator<Item = u64>) -> Attr {
-        let bits = ty.scalar(ir).bit_width(ir).unwrap_or(64).clamp(1, 64);
+        let bits = ty.element(ir).unwrap_or(ty).bit_width(ir).unwrap_or(64).clamp(1, 64);
         let bytes = |element: u64| (element & u64::MAX >> (64 - bits)).to_le_bytes();
         let elements = elements.into_iter().flat_map(|e| bytes(e).into_iter().take(bits.div_ceil(8) as usize));
         Attr::dense_from_bytes(ir, ty, elements.collect())

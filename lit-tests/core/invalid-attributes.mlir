@@ -214,3 +214,9 @@
 
 // expected-error @+1 {{unknown name 'arith.fastmaht'}}
 #a = #arith.fastmaht<fast>
+
+// -----
+
+#a = loc("x")
+// expected-error @+1 {{redefinition of alias '#a'}}
+#a = loc("x")

@@ -30,6 +30,7 @@
   g = dense<"0x0501"> : tensor<9xi1>, h = dense<[(1.0, 2.0)]> : tensor<1xcomplex<f32>>, i = dense<["a", "b"]> : tensor<2x!t.s>,
   j = dense<[1, 2]> : tensor<2xi128>, k = dense<[-1, 3]> : tensor<2xi3>, l = dense<[[], []]> : tensor<2x0xf32>,
   m = sparse<[[0, 1]], [5]> : tensor<2x2xi32>, n = dense_resource<blob> : tensor<2xi16>} : () -> ()
+"t.unusual"() {c = dense<[1, 2]> : memref<2xi8>, a = dense<1> : tensor<0xi8>, b = dense<"0xFF"> : tensor<0xi1>} : () -> ()
 "t.affine"() {a = affine_map<() -> ()>, b = affine_map<(to, loc)[at] -> (-to floordiv 2, (loc - 1) mod at, 3 - at ceildiv 4)>,
   c = affine_set<(i)[n] : (i >= 0, i <= n - 1, i mod 2 == 0)>, d = affine_set<() : ()>} : () -> ()
 "t.others"() {a = {b = {c = unit}}, b = #t.thing<1, [2]> : i32, c = #t<spaced out>, d = distinct[0]<42 : i32>,

@@ -86,12 +86,6 @@ impl AffineMap {
         let (dims, symbols) = inputs.split_at_checked(self.dims(ir))?;
         self.results(ir).iter().map(|result| result.eval(ir, dims, symbols)).collect()
     }
-
-    /// The map with the same inputs and with `change` applied to each result.
-    pub fn map_results(self, ir: &Ir, change: impl FnMut(AffineExpr) -> AffineExpr) -> AffineMap {
-        let results: Vec<_> = self.results(ir).iter().copied().map(change).collect();
-        AffineMap::new(ir, self.dims(ir), self.symbols(ir), &results)
-    }
 }
 
 impl IntegerSet {

@@ -180,11 +180,6 @@ impl Ir {
         self.ops.len()
     }
 
-    /// One more than the largest [`Block::id`].
-    pub fn block_count(&self) -> usize {
-        self.blocks.len()
-    }
-
     fn touch(&mut self, op: Option<Op>) {
         self.revision += 1;
         if let Some(journal) = &mut self.journal {

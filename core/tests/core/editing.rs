@@ -85,3 +85,16 @@ fn an_interface_can_be_added_from_outside() {
     let costs: Vec<_> = root.walk(&ir).map(|op| op.interface::<dyn Cost>(&ir).map(|op| op.cost(&ir))).collect();
     assert_eq!(costs, [None, None, Some(2)]);
 }
+
+#[test]
+fn attributes_and_properties_are_set_by_name() {
+    let (mut ir, func) = load_body("fields x by 1 [%x : i32] () {old, kept} : () -> ()\n end");
+    let (op, ir) = (*func.find_all::<Fields>(&ir)[0], &mut ir);
+    op.set_attr(ir, "loud", Attr::UNIT);
+    op.set_attr(ir, "new", Attr::TRUE);
+    op.remove_attr(ir, "count");
+    op.remove_attr(ir, "old");
+    op.set_loc(ir, func.loc(ir));
+    assert_body(ir, func, "fields x loud once [%x : i32] () {kept, new = true} : () -> ()\n end");
+    assert!(op.operand(ir, 0).has_one_use(ir) && op.loc(ir) == func.loc(ir));
+}

@@ -66,7 +66,7 @@ impl Parser<'_> {
                 let elements = p.listed_elements(ty, element)?;
                 Ok(Attr::dense(p, ty, elements))
             }
-            _ => p.element(element).map(|splat| Attr::dense(p, ty, (count > 0).then_some(splat))),
+            _ => p.element(element).map(|splat| Attr::dense(p, ty, [splat])),
         })
     }
 

@@ -27,7 +27,7 @@ impl Parser<'_> {
         let mut index = 0;
         while self.kind_at(index) != Kind::End {
             if self.kind_at(index) == Kind::Hash && self.text_at(index + 1) == "=" && self.text_at(index + 2) == "loc" {
-                self.location_aliases.insert(self.text_at(index), index + 2);
+                self.location_aliases.entry(self.text_at(index)).or_insert(index + 2);
             }
             index = self.after(index);
         }
