@@ -33,7 +33,7 @@ def main() -> None:
     for megabytes in options.megabytes:
         with tempfile.NamedTemporaryFile(suffix=".mlir") as file:
             subprocess.run(
-                [sys.executable, Path(__file__).with_name("generate.py"), megabytes], stdout=file, check=True
+                [sys.executable, Path(__file__).with_name("functions.py"), megabytes], stdout=file, check=True
             )
             for job, flags in JOBS.items():
                 runs = [[measure([*tool, file.name, *flags]) for tool in tools] for _ in range(options.runs)]
