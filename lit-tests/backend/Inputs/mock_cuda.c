@@ -1,10 +1,12 @@
-// A stand-in for libcuda.so.1 that runs no kernel. It logs calls to stdout and checks them as the driver would:
+// A stand-in for libcuda.so.1. It logs calls to stdout and checks them as the driver would:
 // copies stay within an allocation, a context is current, and a launch has the parameters that its PTX declares.
 // Device addresses lie in pages that the host cannot touch; the bytes are kept elsewhere.
 //
 // MOCK_CUDA_FAIL=function:code makes a function fail. MOCK_CUDA_MEMORY sets the device's bytes, MOCK_CUDA_VERSION
-// the driver's version, and MOCK_CUDA_QUIET turns the log off.
+// the driver's version, and MOCK_CUDA_QUIET turns the log off. Kernels do nothing, unless MOCK_CUDA_COMPILER is a
+// command that turns PTX into the shared library that it is given the name of, by way of ptx_to_c.py.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -12,12 +14,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { OK = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
 enum { HOST = 1, DEVICE = 2, MAX_BUFFERS = 4096 };
 
 typedef struct { uint64_t address; size_t size; char *bytes; int managed, live; } Buffer;
-typedef struct { const char *name, *parameters; void *context; int shared_limit; } Function;
+typedef struct { const char *ptx; void *code; } Module;
+// Runs a thread up to its next barrier, and returns that barrier's number, or 0 at its end.
+typedef int Step(uint64_t *registers, const unsigned *ids, char *shared, void **parameters, char *(*)(uint64_t, uint64_t));
+// `needs` is the number of registers and the bytes of shared memory.
+typedef struct { const char *name, *parameters; void *context; int shared_limit; Step *step; const uint64_t *needs; } Function;
 typedef struct { size_t x, y; int type; char *host; uint64_t device; void *array; size_t pitch; } Side;
 typedef struct { Side from, to; size_t width, height; } Copy2D;
 
@@ -168,23 +175,65 @@ int cuMemcpy2DUnaligned_v2(const Copy2D *c) {
   return code;
 }
 
-int cuModuleLoadDataEx(const char **module, const char *ptx, unsigned count, const int *options, void **values) {
+static void *compile(const char *ptx) {
+  char library[] = "/tmp/mock-cuda-XXXXXX", *command;
+  if (close(mkstemp(library)) || asprintf(&command, "%s %s", getenv("MOCK_CUDA_COMPILER"), library) < 0) abort();
+  FILE *compiler = popen(command, "w");
+  void *code = fputs(ptx, compiler) < 0 || pclose(compiler) ? NULL : dlopen(library, RTLD_NOW);
+  if (unlink(library) || !code) abort();
+  return code;
+}
+
+static char *reach_from_kernel(uint64_t address, uint64_t size) {
+  Buffer *b = address % size ? NULL : holding(address, size);
+  if (!b) fprintf(stderr, "a kernel's access of %lu bytes is misaligned or out of bounds\n", size), exit(2);
+  return b->bytes + (address - b->address);
+}
+
+// Runs the blocks one by one, and in each the threads from barrier to barrier.
+static void execute(Function *f, const unsigned *grid, const unsigned *block, void **parameters) {
+  size_t threads = block[0] * block[1] * block[2], words = f->needs[0];
+  uint64_t *registers = malloc(threads * words * 8);
+  char *shared = malloc(f->needs[1]);
+  for (uint64_t b = 0; b < (uint64_t)grid[0] * grid[1] * grid[2]; b++) {
+    memset(shared, 0xff, f->needs[1]);
+    for (size_t t = 0; t < threads; t++) registers[t * words] = 0;
+    for (int waiting = 1; waiting;) {
+      waiting = 0;
+      for (size_t t = 0; t < threads; t++) {
+        unsigned ids[] = {t % block[0], t / block[0] % block[1], t / block[0] / block[1], block[0], block[1], block[2],
+                          b % grid[0],  b / grid[0] % grid[1],   b / grid[0] / grid[1],   grid[0],  grid[1],  grid[2]};
+        uint64_t *own = registers + t * words;
+        if (*own == UINT64_MAX) continue;
+        if (f->step(own, ids, shared, parameters, reach_from_kernel)) waiting = 1;
+        else *own = UINT64_MAX;
+      }
+    }
+  }
+  free(registers), free(shared);
+}
+
+int cuModuleLoadDataEx(Module **module, const char *ptx, unsigned count, const int *options, void **values) {
   if (injected(__func__) && count == 2 && options[0] == 5 && options[1] == 6)
     snprintf(values[0], (size_t)values[1], "line 1: mock complaint");
   IN_CONTEXT;
   const char *target = strstr(ptx, ".target ");
   if (!target) return INVALID_VALUE;
   say("load a module for %.*s in context %d\n", (int)strcspn(target + 8, ",\n"), target + 8, (int)*current);
-  return *module = strdup(ptx), OK;
+  *(*module = malloc(sizeof **module)) = (Module){strdup(ptx), getenv("MOCK_CUDA_COMPILER") ? compile(ptx) : NULL};
+  return OK;
 }
 
-int cuModuleGetFunction(Function **function, const char *module, const char *name) {
+int cuModuleGetFunction(Function **function, const Module *module, const char *name) {
   IN_CONTEXT;
   char entry[256];
   snprintf(entry, sizeof entry, ".entry %s(", name);
-  const char *start = strstr(module, entry);
+  const char *start = strstr(module->ptx, entry);
   if (!start) return NOT_FOUND;
-  *(*function = malloc(sizeof **function)) = (Function){strdup(name), strndup(start, strcspn(start, ")")), current, 48 << 10};
+  Function *f = *function = malloc(sizeof *f);
+  *f = (Function){strdup(name), strndup(start, strcspn(start, ")")), current, 48 << 10, NULL, NULL};
+  snprintf(entry, sizeof entry, "%s_needs", name);
+  if (module->code) f->step = dlsym(module->code, name), f->needs = dlsym(module->code, entry);
   return OK;
 }
 
@@ -214,5 +263,7 @@ int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned 
     else if (pointer) say("pointer");
     else say(value < 65536 ? "b%d %lu" : "b%d %#lx", bits, value);
   }
-  return say(")\n"), OK;
+  say(")\n");
+  if (f->step) execute(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, parameters);
+  return OK;
 }

@@ -9,8 +9,9 @@ use melior::{Context, Error};
 
 fn intrinsic(op: &str) -> Option<&'static str> {
     Some(match op {
-        "arith.maxnumf" => "maxnum",
-        "arith.minnumf" => "minnum",
+        // Unlike `maxnum` and `minnum`, these order -0 below +0, as the interpreter does.
+        "arith.maxnumf" => "maximumnum",
+        "arith.minnumf" => "minimumnum",
         "math.absf" => "fabs",
         "math.ceil" => "ceil",
         "math.copysign" => "copysign",
