@@ -77,7 +77,8 @@ impl Settings {
 
     /// The passes that come before the nests are looked at.
     pub(crate) fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
-        let passes = [self.fast_math.then_some("fast-math")];
+        let calls = self.is_for_gpu().then_some("libm-to-math,inline{only-in-loops}");
+        let passes = [calls, self.fast_math.then_some("fast-math")];
         Pipeline::parse(registry, &passes.into_iter().flatten().join(","))
     }
 

@@ -50,6 +50,17 @@ pub fn unroll_over_private_buffers(module: Op, ir: &mut Ir) {
     loops.into_iter().for_each(|counted| counted.set_attr(ir, "loop_annotation", full));
 }
 
+/// Asks LLVM neither to unroll nor to peel a loop with a barrier in it. Whoever placed the barrier chose how much to do
+/// between two, and copies of that only cost registers.
+pub fn keep_loops_with_barriers(module: Op, ir: &mut Ir) {
+    let rolled = Attr::new(ir, AttrKind::Opaque("#llvm.loop_annotation<unroll = <disable = true>>".into()));
+    for barrier in module.find_all::<gpu::Barrier>(ir) {
+        if let Some(counted) = barrier.enclosing::<scf::For>(ir).filter(|op| op.attr(ir, "loop_annotation").is_none()) {
+            counted.set_attr(ir, "loop_annotation", rolled);
+        }
+    }
+}
+
 pub fn compile(backend: &Backend, lowered: &melior::ir::Module) -> Result<Ptx> {
     let (ir, context) = (backend.ir, llvm::Context::new());
     let failed = |message: String| backend.failed(message);

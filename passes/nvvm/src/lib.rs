@@ -35,6 +35,7 @@ impl<'a> Backend<'a> {
         corrections::expand(copy, ir);
         stack::bound(copy, ir);
         device::unroll_over_private_buffers(copy, ir);
+        device::keep_loops_with_barriers(copy, ir);
         host::add_c_interfaces(copy, ir);
         let text = text::print(ir, copy, PrintOptions { generic: true, debug_info: true });
         ir.erase(copy);
@@ -58,8 +59,10 @@ impl<'a> Backend<'a> {
     fn lower_kernels(&self) -> Result<melior::ir::Module<'_>> {
         // Upstream refuses these too, but without a location.
         let ir = self.ir;
-        let mut values = self.module.walk(ir).flat_map(|op| op.results(ir).iter().chain(op.blocks(ir).flat_map(|b| b.args(ir))));
-        if let Some(value) = values.find(|value| value.ty(ir).as_memref(ir).is_some_and(|ty| ty.strided(ir).is_none())) {
+        let mut values =
+            self.module.walk(ir).flat_map(|op| op.results(ir).iter().chain(op.blocks(ir).flat_map(|b| b.args(ir))));
+        if let Some(value) = values.find(|value| value.ty(ir).as_memref(ir).is_some_and(|ty| ty.strided(ir).is_none()))
+        {
             let error = Diagnostic::error(value.loc(ir), "cannot compile a memref whose layout has no strides");
             return Err(error.note(Loc::UNKNOWN, "`mlir-opt --normalize-memrefs` removes such layouts"));
         }

@@ -50,6 +50,7 @@ pub struct KernelReport {
     pub tile: Vec<i64>,
     pub threads: Vec<i64>,
     pub shared_bytes: i64,
+    /// Counting one for each iteration of a loop whose tiles are double-buffered.
     pub barriers: usize,
     pub arrays: Vec<ArrayReport>,
 }
@@ -178,7 +179,8 @@ impl NestReport {
 fn barriers(steps: &[Step]) -> usize {
     let in_step = |step: &Step| match step {
         Step::Barrier => 1,
-        Step::Loop(block_loop) => barriers(&block_loop.body) + usize::from(!block_loop.prefetched.is_empty()),
+        Step::Loop(block_loop) if block_loop.prefetches => 1,
+        Step::Loop(block_loop) => barriers(&block_loop.body),
         _ => 0,
     };
     steps.iter().map(in_step).sum()

@@ -30,6 +30,9 @@ pub(super) fn initialise() {
     // SAFETY: runs once, before any use of a target.
     ONCE.call_once(|| unsafe {
         llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(fail));
+        // Addresses in shared memory then take one register. The C API has no other way to ask for it.
+        let words = [c"terrace".as_ptr(), c"-nvptx-short-ptr".as_ptr()];
+        llvm_sys::support::LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), c"".as_ptr());
         LLVMInitializeNVPTXTargetInfo();
         LLVMInitializeNVPTXTarget();
         LLVMInitializeNVPTXTargetMC();

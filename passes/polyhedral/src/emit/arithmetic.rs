@@ -117,7 +117,11 @@ impl Builder<'_> {
             }
             _ => {
                 let divisor = self.value(divisor);
-                if greatest.is_some() { binary!(self, DivUI, rest, divisor) } else { binary!(self, FloorDivSI, rest, divisor) }
+                if greatest.is_some() {
+                    binary!(self, DivUI, rest, divisor)
+                } else {
+                    binary!(self, FloorDivSI, rest, divisor)
+                }
             }
         };
         self.greatest.extend(greatest.map(|greatest| (quotient, greatest / divisor.as_constant().unwrap_or(1))));
@@ -205,7 +209,8 @@ impl Builder<'_> {
     /// in its tile is. The other terms are clamped, which a block can do once, and each thread saves a register.
     fn narrowed(&mut self, index: &Linear) -> Option<Value> {
         let magnitude = |&(value, factor): &(Value, i64)| self.greatest.get(&value)?.checked_mul(factor.checked_abs()?);
-        let (small, large): (Vec<_>, Vec<_>) = index.terms.iter().partition(|term| magnitude(term).is_some_and(|most| most < SMALL));
+        let (small, large): (Vec<_>, Vec<_>) =
+            index.terms.iter().partition(|term| magnitude(term).is_some_and(|most| most < SMALL));
         if small.is_empty() || small.len() > 16 {
             return None;
         }

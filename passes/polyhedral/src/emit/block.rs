@@ -6,14 +6,15 @@ use terrace_core::prelude::{Type, Value};
 use terrace_gpu::Barrier;
 
 use super::builder::{Builder, Truth};
+use super::copies::Guards;
 use super::homes::Homes;
 use super::jam::{self, Items, Slot};
 use super::linear::Linear;
-use super::memory::Buffer;
+use super::memory::{Buffer, Kind};
 use super::statement::{StatementEmitter, Target};
 use crate::isl::{self, Expr, Formula, Result, Scanned, Term, Var};
 use crate::kernel::device::VECTOR_BYTES;
-use crate::kernel::{BlockLoop, Compute, Local, Plan, Reference, SharedTile, Step, Storage, TileId};
+use crate::kernel::{Compute, Local, Plan, Reference, SharedTile, Step, Storage, TileId};
 use crate::model::{Access, ArrayId};
 use crate::nest;
 
@@ -38,10 +39,10 @@ impl Block<'_> {
         if has_padding(&self.plan.steps) {
             self.clear_registers(b);
         }
-        self.steps(b, &self.plan.steps, known)
+        self.steps(b, &self.plan.steps, known, Guards::UnlessWhole)
     }
 
-    /// Gives the inactive points something defined to compute with.
+    /// Gives the inactive points something defined to compute with, as a fill would.
     fn clear_registers(&self, b: &mut Builder) {
         let arrays = &self.homes.model.arrays;
         let tiles = self
@@ -49,20 +50,21 @@ impl Block<'_> {
             .tiles
             .iter()
             .zip(&self.tiles)
-            .filter(|(tile, _)| matches!(tile.storage, Storage::Registers { .. }));
+            .filter(|(tile, _)| matches!(tile.storage, Storage::Registers { .. }) && tile.fill.is_none());
         let scalars = self.plan.private.iter().filter(|&&array| arrays[array].is_scalar());
         let addresses = self.slots.iter().map(|slot| vec![Linear::from(slot.index as i64)]).collect_vec();
         for (array, buffer) in
             tiles.map(|(tile, buffer)| (tile.array, buffer)).chain(scalars.map(|a| (*a, &self.temporaries[a])))
         {
             let zeros = vec![b.zero(arrays[array].element); addresses.len()];
-            b.store(Buffer::plain(*buffer), &addresses, &zeros);
+            b.store(Buffer::new(*buffer, Kind::Registers), &addresses, &zeros);
         }
     }
 
-    fn steps(&self, b: &mut Builder, steps: &[Step], known: &Formula) -> Result<()> {
+    /// `guards` is for the tiles that the steps fill.
+    pub fn steps(&self, b: &mut Builder, steps: &[Step], known: &Formula, guards: Guards) -> Result<()> {
         steps.iter().try_for_each(|step| match step {
-            Step::Fill(tile) => self.fill(b, *tile, known),
+            Step::Fill(tile) => self.fill(b, *tile, known, guards),
             Step::Drain(tile) => self.drain(b, *tile, known),
             Step::Barrier => {
                 Barrier::build(&mut b.rw);
@@ -70,49 +72,6 @@ impl Block<'_> {
             }
             Step::Compute(compute) => self.compute(b, compute, known),
             Step::Loop(block_loop) => self.block_loop(b, block_loop, known),
-        })
-    }
-
-    fn block_loop(&self, b: &mut Builder, block_loop: &BlockLoop, known: &Formula) -> Result<()> {
-        let &BlockLoop { counter, ref range, ref prefetched, ref body } = block_loop;
-        let runs = range.exists(&[counter]);
-        let condition = b.formula(&runs, known)?;
-        b.when(condition, |b| {
-            let (least, most, here) = (range.minimum(counter), range.maximum(counter), known & &runs);
-            let (first, last) = (b.term(&least.given(&here))?, b.term(&most.given(&here))?);
-            // A tile is also fetched for the iteration after the last, so only the lower bound is known of those.
-            let ahead = known & &(&runs & &least.at_most(&counter.into())).hull();
-            let enter = |b: &mut Builder, iteration: &Linear| {
-                let stage = b.modulo(&(iteration - &first), &2.into());
-                b.bind(counter, iteration.clone());
-                b.bind(self.stage, stage);
-            };
-            let fetch = |b: &mut Builder| {
-                prefetched.iter().map(|&tile| self.fetch(b, tile, &ahead)).collect::<Result<Vec<_>>>()
-            };
-            let commit = |b: &mut Builder, fetched: Vec<Vec<Value>>| {
-                prefetched.iter().zip(fetched).try_for_each(|(&tile, values)| self.commit(b, tile, &values))
-            };
-            if prefetched.is_empty() {
-                return b.repeat((&first, &last), 1, |b, iteration| {
-                    b.bind(counter, iteration);
-                    self.steps(b, body, &(known & &range.hull()))
-                });
-            }
-            enter(b, &first);
-            let fetched = fetch(b)?;
-            commit(b, fetched)?;
-            Barrier::build(&mut b.rw);
-            b.repeat((&first, &last), 1, |b, iteration| {
-                let ((work, barrier), next) = (body.split_at(body.len() - 1), &iteration + 1);
-                enter(b, &next);
-                let fetched = fetch(b)?;
-                enter(b, &iteration);
-                self.steps(b, work, &(known & &range.hull()))?;
-                enter(b, &next);
-                commit(b, fetched)?;
-                self.steps(b, barrier, known)
-            })
         })
     }
 
@@ -135,18 +94,6 @@ impl Block<'_> {
         b.branch(fast, types, |b, is_fast| version(b, is_fast, if is_fast { &known_if_fast } else { known }))
     }
 
-    /// The blocks in which every value of `vars` in `window` is in each of `parts` that can ever be that complete.
-    pub fn where_full(&self, parts: &[Formula], window: &Formula, vars: &[Var], known: &Formula) -> Result<Formula> {
-        let mut full: Option<Formula> = None;
-        for part in parts {
-            let narrowed = full.as_ref().unwrap_or(known).without(&window.without(part).exists(vars));
-            if !narrowed.is_never()? {
-                full = Some(narrowed);
-            }
-        }
-        Ok(full.unwrap_or_else(Formula::never))
-    }
-
     /// How many of a thread's neighbouring points one access to the array itself can serve.
     pub fn width(&self, access: &Access) -> Result<i64> {
         let array = &self.homes.model.arrays[access.array];
@@ -167,8 +114,7 @@ impl Block<'_> {
         for placed in &placed {
             let local = &body.statements[*placed.leaf];
             let domain = if *padded { &local.padded_domain } else { &local.domain };
-            covered
-                .push(domain.exists(&placed.loops.iter().copied().filter(|&l| Some(l) != scope.strip).collect_vec()));
+            covered.push((domain & &scope.window).exists(&placed.loops));
             items.push(Scanned {
                 domain: domain & &scope.window,
                 iterators: placed.loops.clone(),
@@ -180,14 +126,13 @@ impl Block<'_> {
                 }
             }
         }
-        let varying = body.point.iter().copied().chain(scope.strip).collect_vec();
-        // With one point and no strip, the test for a full tile would cost what it saves.
-        let versioned = self.slots.len() > 1 || scope.strip.is_some();
+        // With one point, the test for a full tile would cost what it saves.
+        let in_tile = self.plan.mapping.in_tile();
         let full =
-            if versioned { self.where_full(&covered, &scope.window, &varying, known)? } else { Formula::never() };
+            if self.slots.len() > 1 { known.where_covered(&covered, &in_tile, &body.point)? } else { Formula::never() };
         let at_a_time = if nest::depth(nests) == 0 { POINTS_AT_A_TIME } else { self.slots.len() };
         self.versions(b, (&full, &widths), known, &[], |b, is_fast, known| {
-            let code = isl::scan(&items, &(known & &self.plan.mapping.in_tile()))?;
+            let code = isl::scan(&items, &(known & &in_tile))?;
             let statements =
                 Statements(placed.iter().map(|placed| self.statement(*placed.leaf, is_fast)).try_collect()?);
             b.scoped(|b| self.slots.chunks(at_a_time).try_for_each(|slots| jam::jam(b, &code, slots, &statements)))?;
@@ -218,14 +163,15 @@ impl Block<'_> {
             };
         }
         if let Some(&buffer) = self.temporaries.get(&access.array) {
+            let kind = if self.homes.model.arrays[access.array].is_scalar() { Kind::Registers } else { Kind::Plain };
             let own = self.homes.model.arrays[access.array].loops();
-            return Target::new(Buffer::plain(buffer), true, &access.subscripts[own..]);
+            return Target::new(Buffer::new(buffer, kind), true, &access.subscripts[own..]);
         }
         self.homes.target(access.array, &access.subscripts, if is_aligned { self.width(access)? } else { 1 })
     }
 
     pub fn register_target(&self, tile: TileId) -> Target {
-        Target { buffer: Buffer::plain(self.tiles[tile]), by_slot: true, indices: Vec::new() }
+        Target { buffer: Buffer::new(self.tiles[tile], Kind::Registers), by_slot: true, indices: Vec::new() }
     }
 
     /// The place, in a shared tile, of the element with these subscripts.
@@ -234,8 +180,8 @@ impl Block<'_> {
         let array = &self.homes.model.arrays[tile.array];
         let pitch = shared.layout.shape[shared.layout.shape.len() - 1];
         let widest = if array.element == Type::I1 { 1 } else { VECTOR_BYTES / array.element_bytes };
-        let buffer =
-            Buffer { memref: self.tiles[id], alignment: widest.min(pitch & -pitch), unchanging: tile.drain.is_none() };
+        let kind = if tile.drain.is_none() { Kind::Unchanging } else { Kind::Plain };
+        let buffer = Buffer { memref: self.tiles[id], alignment: widest.min(pitch & -pitch), kind };
         let stage = shared.double_buffered.then(|| Term::from(self.stage));
         let offsets = shared.layout.dims.iter().map(|&dim| &subscripts[dim] - &shared.extents[dim].start);
         Target::new(buffer, false, &stage.into_iter().chain(offsets).map(Some).collect_vec())

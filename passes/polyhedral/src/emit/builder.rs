@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use terrace_base::{arith, scf};
+use terrace_base::{arith, memref, scf};
 use terrace_core::prelude::{Attr, Point, Region, Rewriter, Type, Value};
 
 use super::linear::Linear;
@@ -16,6 +16,8 @@ pub struct Builder<'a> {
     pub(super) vars: FxHashMap<Var, Linear>,
     /// The greatest value of each index that is known not to be negative.
     pub(super) greatest: FxHashMap<Value, i64>,
+    /// The last store to each element of a private buffer, since a region was last entered or left.
+    pub(super) private_stores: FxHashMap<(Value, Vec<Linear>), memref::Store>,
 }
 
 /// Says what a value is, so that it is computed once.
@@ -43,7 +45,8 @@ pub enum Truth {
 
 impl<'a> Builder<'a> {
     pub fn new(rw: Rewriter<'a>) -> Self {
-        Self { rw, known: IndexMap::default(), vars: FxHashMap::default(), greatest: FxHashMap::default() }
+        let (known, vars, greatest, private_stores) = Default::default();
+        Self { rw, known, vars, greatest, private_stores }
     }
 
     pub fn bind(&mut self, var: Var, value: Linear) {
@@ -93,7 +96,9 @@ impl<'a> Builder<'a> {
     pub fn at<R>(&mut self, point: Point, build: impl FnOnce(&mut Self) -> R) -> R {
         let resume = self.rw.point();
         self.rw.set_point(point);
+        self.private_stores.clear();
         let result = self.scoped(build);
+        self.private_stores.clear();
         resume.into_iter().for_each(|point| self.rw.set_point(point));
         result
     }

@@ -2,19 +2,31 @@
 //! threads taking neighbouring pieces of a row, so that the accesses to global memory coalesce.
 
 use itertools::Itertools;
-use terrace_core::prelude::Value;
+use terrace_core::prelude::{Type, Value};
 
 use super::block::Block;
 use super::builder::{Builder, Truth};
 use super::jam::{Slot, partition};
 use super::linear::Linear;
+use super::memory::Kind;
 use super::statement::Target;
-use crate::isl::{Comparison, Formula, Result, Term, Var};
+use crate::isl::{Comparison, Expr, Formula, Result, Term, Var};
 use crate::kernel::{SharedTile, Storage, TileId};
-use crate::model::Access;
+use crate::model::{Access, ArrayId};
+
+/// Whether a copy tests each element before it touches the array, or takes wide pieces without a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Guards {
+    Always,
+    /// The caller has made sure that the whole tile is wanted, and that the array is aligned.
+    Never,
+    /// Both versions, and a test between them.
+    UnlessWhole,
+}
 
 /// The elements of a tile that one thread copies.
 struct Share {
+    array: ArrayId,
     /// Each names an element. The last may be past the end of the tile, which is what the conditions test.
     rounds: Vec<(Truth, Vec<Slot>)>,
     /// The variables that the slots set, and the values that they have over the block.
@@ -34,17 +46,18 @@ impl Share {
 }
 
 impl Block<'_> {
-    pub fn fill(&self, b: &mut Builder, tile: TileId, known: &Formula) -> Result<()> {
-        let values = self.fetch(b, tile, known)?;
-        self.commit(b, tile, &values)
+    pub fn fill(&self, b: &mut Builder, tile: TileId, known: &Formula, guards: Guards) -> Result<()> {
+        let values = self.fetch(b, tile, known, guards)?;
+        self.commit(b, tile, &mut &values[..])
     }
 
     /// Loads this thread's share of a tile from its array. An element that is not wanted is zero.
-    pub fn fetch(&self, b: &mut Builder, id: TileId, known: &Formula) -> Result<Vec<Value>> {
+    pub fn fetch(&self, b: &mut Builder, id: TileId, known: &Formula, guards: Guards) -> Result<Vec<Value>> {
         let (tile, share) = (&self.plan.tiles[id], self.share(b, id)?);
         let element = self.homes.model.arrays[tile.array].element;
         let wanted = tile.fill.clone().unwrap_or_else(Formula::never);
-        self.copy(b, id, &share, (&wanted, known), true, |b, truth, slots, in_array| {
+        let types = vec![element; share.slots().count()];
+        self.copy(b, &share, (&wanted, known, guards), &types, |b, truth, slots, in_array| {
             b.branch(truth, &vec![element; slots.len()], |b, holds| {
                 if !holds {
                     return Ok(vec![b.zero(element); slots.len()]);
@@ -55,9 +68,10 @@ impl Block<'_> {
         })
     }
 
-    /// Stores what [`fetch`](Self::fetch) loaded in the tile.
-    pub fn commit(&self, b: &mut Builder, id: TileId, values: &[Value]) -> Result<()> {
+    /// Stores what [`fetch`](Self::fetch) loaded in the tile, taking it from the front of `fetched`.
+    pub fn commit(&self, b: &mut Builder, id: TileId, fetched: &mut &[Value]) -> Result<()> {
         let share = self.share(b, id)?;
+        let values = fetched.split_off(..share.slots().count()).unwrap_or_default();
         share.rounds.iter().try_for_each(|(is_inside, slots)| {
             b.when(*is_inside, |b| {
                 let addresses = share.in_tile.addresses(b, slots);
@@ -70,7 +84,7 @@ impl Block<'_> {
     pub fn drain(&self, b: &mut Builder, id: TileId, known: &Formula) -> Result<()> {
         let share = self.share(b, id)?;
         let wanted = self.plan.tiles[id].drain.clone().unwrap_or_else(Formula::never);
-        self.copy(b, id, &share, (&wanted, known), false, |b, truth, slots, in_array| {
+        self.copy(b, &share, (&wanted, known, Guards::UnlessWhole), &[], |b, truth, slots, in_array| {
             b.when(truth, |b| -> Result<()> {
                 let (from, to) = (share.in_tile.addresses(b, slots), in_array.addresses(b, slots));
                 let values = b.load(share.in_tile.buffer, &from);
@@ -82,28 +96,19 @@ impl Block<'_> {
         Ok(())
     }
 
-    /// Calls `transfer` on each set of slots that are wanted under one condition: in a block that wants the whole
-    /// tile, those are all of them. If it `loads`, returns the value that it gives for each slot.
+    /// Calls `transfer` on each set of slots that are wanted under one condition. Returns what it gives, by slot.
     fn copy(
         &self,
         b: &mut Builder,
-        id: TileId,
         share: &Share,
-        (wanted, known): (&Formula, &Formula),
-        loads: bool,
+        (wanted, known, guards): (&Formula, &Formula, Guards),
+        types: &[Type],
         transfer: impl Fn(&mut Builder, Truth, &[Slot], &Target) -> Result<Vec<Value>>,
     ) -> Result<Vec<Value>> {
-        let (array, count) = (self.plan.tiles[id].array, share.slots().count());
-        let types = vec![self.homes.model.arrays[array].element; if loads { count } else { 0 }];
-        let full = match count {
-            1 => Formula::never(),
-            _ => self.where_full(std::slice::from_ref(wanted), &share.window, &share.vars, known)?,
-        };
         let subscripts = share.element.iter().cloned().map(Some).collect_vec();
-        self.versions(b, (&full, &[(array, share.width)]), known, &types, |b, is_full, known| {
-            let in_array = self.homes.target(array, &subscripts, if is_full { share.width } else { 1 })?;
-            let condition =
-                if is_full { Formula::always() } else { wanted.clone() }.to_expr(&(known & &share.window))?;
+        let version = |b: &mut Builder, is_whole: bool, known: &Formula| {
+            let in_array = self.homes.target(share.array, &subscripts, if is_whole { share.width } else { 1 })?;
+            let condition = if is_whole { Expr::Int(1) } else { wanted.to_expr(&(known & &share.window))? };
             let mut values = Vec::new();
             for (is_inside, slots) in &share.rounds {
                 let is_wanted = |slot: &Slot| {
@@ -115,7 +120,14 @@ impl Block<'_> {
                 }
             }
             Ok(values.into_iter().sorted_by_key(|&(index, _)| index).map(|(_, value)| value).collect())
-        })
+        };
+        // For one element, the test for a whole tile would cost what it saves.
+        if guards == Guards::UnlessWhole && share.slots().count() > 1 {
+            let whole = known.where_covered(std::slice::from_ref(wanted), &share.window, &share.vars)?;
+            self.versions(b, (&whole, &[(share.array, share.width)]), known, types, version)
+        } else {
+            version(b, guards == Guards::Never, known)
+        }
     }
 
     fn share(&self, b: &mut Builder, id: TileId) -> Result<Share> {
@@ -123,6 +135,7 @@ impl Block<'_> {
         match &tile.storage {
             Storage::Shared(shared) => self.share_of_block(b, id, shared),
             Storage::Registers { element } => Ok(Share {
+                array: tile.array,
                 rounds: vec![(Truth::Known(true), self.slots.clone())],
                 vars: self.plan.body.point.clone(),
                 window: self.plan.mapping.in_tile(),
@@ -163,10 +176,17 @@ impl Block<'_> {
             }
         }
         let element = shared.element.iter().map(|&var| Term::from(var)).collect_vec();
-        let window =
-            Formula::all(element.iter().zip(&shared.extents).map(|(e, extent)| e.within(&extent.start, extent.length)));
+        let window = shared.window();
         let mut in_tile = self.shared_target(id, shared, &element)?;
-        in_tile.buffer.unchanging = false;
-        Ok(Share { rounds, vars: shared.element.clone(), window, element, width, in_tile })
+        in_tile.buffer.kind = Kind::Plain;
+        Ok(Share {
+            array: self.plan.tiles[id].array,
+            rounds,
+            vars: shared.element.clone(),
+            window,
+            element,
+            width,
+            in_tile,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use terrace_core::prelude::{Mapping, Value};
 
-use super::memory::Buffer;
+use super::memory::{Buffer, Kind};
 use super::statement::Target;
 use crate::isl::{Result, Term};
 use crate::model::{ArrayId, Model};
@@ -37,6 +37,6 @@ impl Homes<'_> {
     pub fn target(&self, array: ArrayId, subscripts: &[Option<Term>], alignment: i64) -> Result<Target> {
         let home = &self.arrays[&array];
         let indices: Vec<_> = home.dims.iter().map(|(dim, first)| Some(subscripts[*dim].as_ref()? - first)).collect();
-        Target::new(Buffer { alignment, ..Buffer::plain(home.memref) }, false, &indices)
+        Target::new(Buffer { memref: home.memref, alignment, kind: Kind::Plain }, false, &indices)
     }
 }

@@ -17,20 +17,36 @@ pub struct Buffer {
     pub memref: Value,
     /// Every row starts at a multiple of this many elements, which is a power of two.
     pub alignment: i64,
-    /// Whether an element that was loaded may be used again, until the enclosing [`Builder::scoped`] ends.
-    pub unchanging: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Each access is made as it is asked for.
+    Plain,
+    /// An element that was loaded may be used again, until the enclosing [`Builder::scoped`] ends.
+    Unchanging,
+    /// The thread's own, and only indexed by constants. In straight-line code a load is the value last stored, and
+    /// only the last store stays, which halves the ops of an unrolled loop.
+    Registers,
 }
 
 impl Buffer {
-    pub fn plain(memref: Value) -> Self {
-        Self { memref, alignment: 1, unchanging: false }
+    pub fn new(memref: Value, kind: Kind) -> Self {
+        Self { memref, alignment: 1, kind }
     }
 }
 
 impl Builder<'_> {
     pub fn load(&mut self, buffer: Buffer, addresses: &[Address]) -> Vec<Value> {
         let key = |address: &Address| Key::Element(buffer.memref, address.clone());
-        let recalled = |address: &Address| buffer.unchanging.then(|| self.recall(&key(address))).flatten();
+        let recalled = |address: &Address| match buffer.kind {
+            Kind::Plain => None,
+            Kind::Unchanging => self.recall(&key(address)),
+            Kind::Registers => {
+                self.private_stores.get(&(buffer.memref, address.clone())).map(|store| store.value(&self.rw))
+            }
+        };
         let mut loaded: FxHashMap<&Address, Value> = addresses.iter().filter_map(|a| Some((a, recalled(a)?))).collect();
         for run in runs(addresses.iter().filter(|address| !loaded.contains_key(address)), buffer.alignment) {
             let indices = self.values(run[0]);
@@ -44,7 +60,7 @@ impl Builder<'_> {
                 run.into_iter().enumerate().map(|(lane, a)| (a, vector::Extract::emit(&mut self.rw, whole, lane))),
             );
         }
-        if buffer.unchanging {
+        if buffer.kind == Kind::Unchanging {
             addresses.iter().for_each(|address| self.remember(key(address), loaded[address]));
         }
         addresses.iter().map(|address| loaded[address]).collect()
@@ -56,7 +72,14 @@ impl Builder<'_> {
         for run in runs(addresses.iter(), buffer.alignment) {
             let indices = self.values(run[0]);
             match run.iter().map(|address| value_at[address]).collect_vec()[..] {
-                [value] => _ = memref::store(&mut self.rw, value, buffer.memref, &indices),
+                [value] => {
+                    let store = memref::store(&mut self.rw, value, buffer.memref, &indices);
+                    if buffer.kind == Kind::Registers
+                        && let Some(overwritten) = self.private_stores.insert((buffer.memref, run[0].clone()), store)
+                    {
+                        self.rw.erase(overwritten);
+                    }
+                }
                 ref lanes => {
                     let (whole, bytes) =
                         (vector::FromElements::emit(&mut self.rw, lanes), self.vector_type(buffer, lanes.len()).1);

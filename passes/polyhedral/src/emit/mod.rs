@@ -9,6 +9,7 @@ mod host;
 mod jam;
 mod launch;
 mod linear;
+mod loops;
 mod memory;
 mod spans;
 mod statement;

@@ -82,6 +82,19 @@ impl Formula {
         Ok(self.get()?.is_subset(other.get()?)?)
     }
 
+    /// The part of this formula in which each of `parts` holds for all the values of `vars` in `window`. A part that
+    /// is nowhere so complete is passed over, and if all are, the result is empty.
+    pub fn where_covered(&self, parts: &[Self], window: &Self, vars: &[Var]) -> Result<Self> {
+        let mut covered: Option<Self> = None;
+        for part in parts {
+            let narrowed = covered.as_ref().unwrap_or(self).without(&window.without(part).exists(vars));
+            if !narrowed.is_never()? {
+                covered = Some(narrowed);
+            }
+        }
+        Ok(covered.unwrap_or_else(Self::never))
+    }
+
     /// Whether the other variables leave `vars` at most one value.
     pub fn determines(&self, vars: &[Var]) -> Result<bool> {
         Ok(self.over(vars)?.is_singleton()?)

@@ -40,7 +40,7 @@ fn place_after(plan: &Plan, steps: &mut Vec<Step>, mut pending: Vec<Touch>) -> V
             let leaving = place_after(plan, &mut block_loop.body, pending.clone());
             let head = block_loop.body.iter().take_while(|step| !matches!(step, Step::Barrier));
             let next_iteration = head.flat_map(|step| all_touches(plan, step)).collect_vec();
-            if !block_loop.prefetched.is_empty() || race(&leaving, &next_iteration) {
+            if race(&leaving, &next_iteration) {
                 block_loop.body.push(Step::Barrier);
             } else {
                 pending.extend(leaving);

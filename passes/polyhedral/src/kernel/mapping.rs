@@ -1,6 +1,6 @@
 //! Which block and thread run each point.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use serde::Serialize;
 
 use super::body::{Body, Local};
@@ -147,7 +147,6 @@ impl Mapping {
     }
 
     fn tile_contraction(&mut self, model: &Model, body: &Body, sides: &[Vec<Var>; 2]) {
-        const THREADS_PER_SIDE: i64 = 16;
         const MOST_ACCUMULATOR_WORDS: i64 = 128;
         self.strategy = Strategy::Contraction;
         let in_loops = || body.accesses().filter(|&(index, _)| !body.statements[index].loops.is_empty());
@@ -162,12 +161,16 @@ impl Mapping {
         while per_thread[0] * per_thread[1] * words > MOST_ACCUMULATOR_WORDS && per_thread[0] > 1 {
             per_thread[usize::from(per_thread[1] == per_thread[0])] /= 2;
         }
+        // Three blocks of 128 threads leave each thread 168 registers. Two of 256 would leave it 128, too few beside
+        // 64 accumulators; and with more accumulators, one block of 256 has the fewest operands to hold for each.
+        let threads =
+            if per_thread[0] * per_thread[1] * words > MOST_ACCUMULATOR_WORDS / 2 { [16, 16] } else { [16, 8] };
         // The first axes of the two sides take the threads, so they come first.
         self.axes.sort_by_key(|axis| sides.iter().position(|side| side[0] == axis.point).unwrap_or(2));
-        for (index, (side, wanted)) in sides.iter().zip(per_thread).enumerate() {
+        for (index, (side, wanted, threads)) in izip!(sides, per_thread, threads).enumerate() {
             let main = &mut self.axes[index];
             main.grow(VECTOR, (VECTOR_BYTES / widest).min(4).min(wanted));
-            main.grow(THREADS, THREADS_PER_SIDE);
+            main.grow(THREADS, threads);
             // A side of several axes tends to have short ones, where a long tile would be mostly padding.
             let kept = if side.len() > 1 && main.extent == i64::MAX { wanted.min(4) } else { wanted };
             main.grow(REPEATS, kept / main.vector);

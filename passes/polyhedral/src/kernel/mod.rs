@@ -105,19 +105,21 @@ pub struct BlockLoop {
     pub counter: Var,
     /// The values of the counter for which some point of the block has work.
     pub range: Formula,
-    /// Shared tiles that each iteration loads for the next. The loop then ends each iteration with a barrier.
-    pub prefetched: Vec<TileId>,
+    /// An interval of them, whose strips have all their iterations.
+    pub whole: Formula,
+    /// Whether the body only fills double-buffered tiles and computes, so that a strip can load the next one's tiles.
+    pub prefetches: bool,
     pub body: Vec<Step>,
 }
 
 /// The instances that a block runs in one step.
 #[derive(Clone)]
 pub struct Scope {
-    /// The point is in the block's tile, and `strip` in the block's present strip.
+    /// The point is in the block's tile, and any loop that is cut into strips is in the present one.
     pub window: Formula,
     /// The loops of the body that are [`BlockLoop`]s around here.
     pub uniform: Vec<Var>,
-    pub strip: Option<Var>,
+    pub is_strip: bool,
 }
 
 impl Scope {
@@ -130,6 +132,16 @@ impl Scope {
 impl SharedTile {
     pub fn volume(&self) -> i64 {
         volume(&self.extents)
+    }
+
+    /// The element is in the tile.
+    pub fn window(&self) -> Formula {
+        Formula::all(
+            self.element
+                .iter()
+                .zip(&self.extents)
+                .map(|(&var, extent)| Term::from(var).within(&extent.start, extent.length)),
+        )
     }
 }
 
@@ -161,14 +173,13 @@ impl Plan {
     /// How many blocks should share a multiprocessor, where that is worth holding the register count down for.
     pub fn resident_blocks(&self, model: &Model) -> Option<i64> {
         /// Operands, the prefetched tiles and addresses.
-        const OTHER_REGISTERS: i64 = 56;
+        const OTHER_REGISTERS: i64 = 96;
         let in_registers = |tile: &&Tile| matches!(tile.storage, Storage::Registers { .. });
         let arrays = self.tiles.iter().filter(in_registers).map(|tile| tile.array).chain(self.private.iter().copied());
         let words: i64 = arrays.map(|array| (model.arrays[array].element_bytes / 4).max(1)).sum();
         let registers = words * self.mapping.points_per_thread() + OTHER_REGISTERS;
-        let fit = self.mapping.strategy == Strategy::Contraction
-            && 2 * registers * self.mapping.threads() <= device::REGISTERS;
-        fit.then_some(2)
+        let blocks = device::REGISTERS / (registers * self.mapping.threads());
+        (self.mapping.strategy == Strategy::Contraction && blocks > 1).then_some(blocks.min(4))
     }
 }
 

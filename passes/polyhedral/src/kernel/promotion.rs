@@ -164,12 +164,16 @@ impl Promotion<'_> {
         }
         let row_bytes = extents[extents.len() - 1].length.saturating_mul(self.model.arrays[group.array].element_bytes);
         // A value that many threads read just once each is served as well by the cache, without a barrier.
-        Ok(if uses.iter().fold(0_i64, |sum, &uses| sum.saturating_add(uses)) / 2 >= volume(extents) && (in_loop || elements.len() > 1) {
-            Some(Benefit::Reuse)
-        } else {
-            let dense = uses.iter().any(|uses| uses.saturating_mul(2) >= volume(extents));
-            (scattered && dense && row_bytes > SECTOR_BYTES / 4).then_some(Benefit::Coalescing)
-        })
+        Ok(
+            if uses.iter().fold(0_i64, |sum, &uses| sum.saturating_add(uses)) / 2 >= volume(extents)
+                && (in_loop || elements.len() > 1)
+            {
+                Some(Benefit::Reuse)
+            } else {
+                let dense = uses.iter().any(|uses| uses.saturating_mul(2) >= volume(extents));
+                (scattered && dense && row_bytes > SECTOR_BYTES / 4).then_some(Benefit::Coalescing)
+            },
+        )
     }
 }
 

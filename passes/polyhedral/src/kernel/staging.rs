@@ -15,11 +15,11 @@ const MOST_PREFETCHED_WORDS: i64 = 72;
 
 /// Adds the tiles to `plan`, and returns the steps, which lack barriers.
 pub fn stage(model: &Model, plan: &mut Plan, choices: &Choices) -> Result<Vec<Step>> {
-    let scope = Scope { window: plan.mapping.in_tile(), uniform: Vec::new(), strip: None };
+    let scope = Scope { window: plan.mapping.in_tile(), uniform: Vec::new(), is_strip: false };
     let order = plan.body.order.clone();
     let mut stager = Stager { model, plan, choices };
     let mut steps = stager.scope(&order, &scope)?;
-    stager.prefetch(&mut steps);
+    stager.prefetch(&mut steps)?;
     Ok(steps)
 }
 
@@ -32,7 +32,7 @@ struct Stager<'a> {
 impl Stager<'_> {
     fn scope(&mut self, nests: &[Nest<usize>], scope: &Scope) -> Result<Vec<Step>> {
         let parts = nests.chunk_by(|a, b| matches!((a, b), (Nest::Leaf(_), Nest::Leaf(_)))).collect_vec();
-        let has_long_loop = scope.strip.is_none() && self.iterations(nests)?.is_none();
+        let has_long_loop = !scope.is_strip && self.iterations(nests)?.is_none();
         let statements = parts.iter().map(|part| nest::leaves(part).copied().collect()).collect_vec();
         let (model, choices) = (self.model, self.choices);
         let chosen =
@@ -75,7 +75,7 @@ impl Stager<'_> {
         let (block_counter, steps) = if let Some(iterations) = self.iterations(body)? {
             let (strip, length) = (Var::fresh(), 1 << (self.plan.mapping.strip / iterations).max(1).ilog2());
             inside.window = &scope.window & &Term::from(counter).within(&(&Term::from(strip) * length), length);
-            inside.strip = Some(counter);
+            inside.is_strip = true;
             (strip, self.scope(whole, &inside)?)
         } else {
             inside.uniform.push(counter);
@@ -88,7 +88,19 @@ impl Stager<'_> {
             let local = &self.plan.body.statements[statement];
             (&local.domain & &inside.window).exists(&[inside.inner(local), &self.plan.body.point].concat())
         }));
-        Ok(Step::Loop(BlockLoop { counter: block_counter, range, prefetched: Vec::new(), body: steps }))
+        let whole =
+            if inside.is_strip { self.whole_strips(block_counter, &range, body, &inside)? } else { Formula::never() };
+        Ok(Step::Loop(BlockLoop { counter: block_counter, range, whole, prefetches: false, body: steps }))
+    }
+
+    /// The strips in `range` of which each point runs every iteration, if they are an interval.
+    fn whole_strips(&self, strip: Var, range: &Formula, body: &[Nest<usize>], scope: &Scope) -> Result<Formula> {
+        let locals = nest::leaves(body).map(|&statement| &self.plan.body.statements[statement]).collect_vec();
+        let iterations = locals.iter().map(|local| local.padded_domain.exists(&scope.inner(local)[1..])).collect_vec();
+        let varying = [&self.plan.body.point[..], &scope.inner(locals[0])[..1]].concat();
+        let whole = range.where_covered(&iterations, &scope.window, &varying)?;
+        let between = &whole.minimum(strip).at_most(&strip.into()) & &Term::from(strip).at_most(&whole.maximum(strip));
+        Ok(if between.implies(&whole)? { whole } else { Formula::never() })
     }
 
     /// The most instances that one statement of `nests` has at a point, or `None` if a loop is long.
@@ -149,27 +161,28 @@ impl Stager<'_> {
     }
 
     /// Where there is room, loads each strip's read-only tiles while the strip before it is computed.
-    fn prefetch(&mut self, steps: &mut [Step]) {
+    fn prefetch(&mut self, steps: &mut [Step]) -> Result<()> {
         for step in steps {
             let Step::Loop(block_loop) = step else { continue };
             let [fills @ .., Step::Compute(_)] = &block_loop.body[..] else {
-                self.prefetch(&mut block_loop.body);
+                self.prefetch(&mut block_loop.body)?;
                 continue;
             };
             let tiles: Option<Vec<TileId>> = fills.iter().map(|step| self.read_only_shared_fill(step)).collect();
             let Some(tiles) = tiles.filter(|tiles| !tiles.is_empty()) else { continue };
             let bytes: i64 = tiles.iter().map(|&tile| self.plan.tiles[tile].shared_bytes(self.model)).sum();
             let fits = self.plan.shared_bytes(self.model) + bytes <= self.choices.shared_bytes;
-            if fits && bytes / 4 / self.plan.mapping.threads() <= MOST_PREFETCHED_WORDS {
+            let has_whole_strips = !block_loop.whole.is_never()?;
+            if fits && has_whole_strips && bytes / 4 / self.plan.mapping.threads() <= MOST_PREFETCHED_WORDS {
                 for &tile in &tiles {
                     if let Storage::Shared(shared) = &mut self.plan.tiles[tile].storage {
                         shared.double_buffered = true;
                     }
                 }
-                block_loop.body.drain(..tiles.len());
-                block_loop.prefetched = tiles;
+                block_loop.prefetches = true;
             }
         }
+        Ok(())
     }
 
     fn read_only_shared_fill(&self, step: &Step) -> Option<TileId> {
