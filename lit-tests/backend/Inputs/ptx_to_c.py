@@ -94,7 +94,7 @@ class Kernel:
             return ""
         if text.endswith(":"):
             return text + ";"
-        if guard := re.match(r"@(!?)(\S+)\s+(.*)", text, flags=re.S):
+        if guard := re.match(r"@(!?)(\S+)\s+(.*)", text, flags=re.DOTALL):
             return f"if ({guard[1]}{self.read(guard[2], 'pred')}) {{ {self.statement(guard[3])} }}"
         opcode, *rest = text.split(None, 1)
         name, *modifiers = opcode.split(".")
@@ -189,5 +189,5 @@ return 0;
 if __name__ == "__main__":
     ptx = re.sub(r"//.*", "", sys.stdin.read())
     print(PRELUDE)
-    for entry in re.finditer(r"\.entry (\w+)\((.*?)\).*?^\{(.*?)^\}", ptx, flags=re.S | re.M):
+    for entry in re.finditer(r"\.entry (\w+)\((.*?)\).*?^\{(.*?)^\}", ptx, flags=re.DOTALL | re.MULTILINE):
         print(Kernel(entry[1], entry[2], entry[3], ptx[: ptx.index(".entry")]))
