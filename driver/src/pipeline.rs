@@ -110,7 +110,9 @@ impl Settings {
         let mut pipeline = self.preparation(registry)?;
         if self.is_for_gpu() {
             pipeline.add(self.offloading());
-            for name in CLEANUP.split(',').chain(["gpu-kernel-outlining", "stage-host-accesses"]) {
+            for name in
+                CLEANUP.split(',').chain(["gpu-kernel-outlining", "gpu-expand-subgroups", "stage-host-accesses"])
+            {
                 pipeline.add_named(registry, name, "")?;
             }
         }

@@ -10,6 +10,9 @@ func.func @memcpy(%x: f32) -> f32 {
   return %y : f32
 }
 
+func.func private @printF32(f32)
+func.func private @printNewline()
+
 memref.global "private" @numbers : memref<2x3xi32> = dense<[[1, 2, 3], [4, 5, 6]]>
 memref.global "private" @one : memref<f32> = dense<1.0>
 
@@ -33,6 +36,9 @@ func.func @main() {
   %x = memref.load %one[] : memref<f32>
   %e = call @memcpy(%x) : (f32) -> f32
   vector.print %e : f32
+  // CHECK-NEXT: 1
+  call @printF32(%x) : (f32) -> ()
+  call @printNewline() : () -> ()
 
   // A negative stride.
   // CHECK-NEXT: 654321

@@ -46,6 +46,6 @@ func.func @launches(%a: i1, %b: i8, %c: i16, %d: i32, %e: i64, %f: f16, %g: bf16
 }
 
 func.func private @use(%a: i1, %b: i8, %c: i16, %d: i32, %e: i64, %f: f16, %g: bf16, %h: f32, %i: f64,
-                       %view: memref<2x3xf32, strided<[20, 2], offset: 11>>) {
+                       %view: memref<2x3xf32, strided<[20, 2], offset: 11>>) attributes {no_inline} {
   return
 }

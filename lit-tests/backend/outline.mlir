@@ -40,7 +40,8 @@ func.func @scale(%n: index, %A: memref<?xf32>, %x: f32) {
 // -----
 
 // Names, tokens, several blocks, and the symbols that the body reaches.
-// CHECK-LABEL: func.func @calls
+// CHECK-LABEL: module attributes
+// CHECK-NEXT:  func.func @calls
 // CHECK:         %[[START:.*]] = gpu.wait async
 // CHECK:         %[[DONE:.*]] = gpu.launch_func async [%[[START]]] @mine::@named {{.*}} dynamic_shared_memory_size %arg1
 // CHECK:         gpu.wait [%[[DONE]]]

@@ -3,10 +3,12 @@
 mod outline;
 mod runtime;
 mod stage;
+mod subgroups;
 
 pub use outline::OutlineKernels;
 pub use runtime::{KERNEL_RECORD, LowerToRuntime};
 pub use stage::StageHostAccesses;
+pub use subgroups::ExpandSubgroups;
 
 use terrace_base::func;
 use terrace_core::prelude::*;
@@ -19,6 +21,7 @@ pub const MIN_BLOCKS: &str = "terrace.min_blocks";
 /// Adds all passes of this crate.
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<OutlineKernels>().add_pass::<StageHostAccesses>().add_pass::<LowerToRuntime>();
+    registry.add_pass::<ExpandSubgroups>();
 }
 
 /// The functions directly in `module` that have a body.

@@ -1,6 +1,6 @@
 //! Turns the body of each `gpu.launch` into a kernel.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_base::{arith, builtin, memref};
 use terrace_core::prelude::*;
 use terrace_gpu::{self as gpu, Dimension};
@@ -9,19 +9,21 @@ use terrace_gpu::{self as gpu, Dimension};
 ///
 /// Constants are copied into the kernel, and other values from outside become its arguments. Constant sizes become
 /// known sizes. The kernel keeps the launch's attributions and its `terrace.*` attributes, and its module gets copies
-/// of the functions and constant globals that it uses.
+/// of the functions and constant globals that it uses. Private ones that the host does not use are erased.
 #[pass("gpu-kernel-outlining", on = builtin::Module)]
 pub struct OutlineKernels {}
 
 impl Run for OutlineKernels {
     fn run(&self, module: builtin::Module, cx: &mut PassCx) -> Result<()> {
-        let mut outliner = Outliner { module, symbols: SymbolTables::new(), modules: FxHashMap::default() };
+        let mut outliner =
+            Outliner { module, symbols: SymbolTables::new(), modules: FxHashMap::default(), copied: Vec::new() };
         for function in crate::host_functions(*module, cx) {
             let name = format!("{}_kernel", function.sym_name(cx));
             for launch in function.find_all::<gpu::Launch>(cx) {
                 outliner.outline(launch, &name, &mut Rewriter::before(cx, launch))?;
             }
         }
+        outliner.erase_moved_symbols(cx);
         Ok(())
     }
 }
@@ -31,6 +33,8 @@ struct Outliner {
     symbols: SymbolTables,
     /// The modules made so far, by the name that launches asked for.
     modules: FxHashMap<String, gpu::Module>,
+    /// The host's symbols that kernels have copies of.
+    copied: Vec<Op>,
 }
 
 impl Outliner {
@@ -73,6 +77,19 @@ impl Outliner {
         })
     }
 
+    /// Erases the private symbols that only kernels reach, as they may hold ops that the host cannot run.
+    fn erase_moved_symbols(&mut self, ir: &mut Ir) {
+        let mut moved: FxHashSet<Op> = self.copied.drain(..).filter(|symbol| !symbol.is_public(ir)).collect();
+        let on_host = self.module.body(ir).ops(ir).filter(|op| !op.is::<gpu::Module>(ir) && !moved.contains(op));
+        let mut pending: Vec<_> = on_host.collect();
+        while let Some(root) = pending.pop().filter(|_| !moved.is_empty()) {
+            let references = root.walk(ir).flat_map(|op| op.symbol_refs(ir));
+            let reached = references.filter_map(|reference| self.symbols.resolve(ir, *self.module, reference));
+            pending.extend(reached.filter(|symbol| moved.remove(symbol)));
+        }
+        moved.into_iter().for_each(|symbol| ir.erase(symbol));
+    }
+
     /// Copies into `kernels` each symbol that the body of `launch` reaches.
     fn copy_symbols(&mut self, launch: Op, kernels: gpu::Module, rw: &mut Rewriter) -> Result<()> {
         let mut pending = vec![launch];
@@ -92,6 +109,7 @@ impl Outliner {
                         rw.at(Point::End(kernels.body(rw).block(rw)), |rw| rw.clone_op(symbol, &mut Mapping::new()));
                     self.symbols.add(rw, copy);
                     pending.push(symbol);
+                    self.copied.push(symbol);
                 }
             }
         }

@@ -17,7 +17,9 @@ use melior::{IrRewriter, utility};
 const SIMPLIFY: &str = "expand-realloc,memref-expand,expand-strided-metadata,convert-vector-to-scf,\
                         affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-expand-ops{ops=clampf}";
 const TO_NVVM: &str = "gpu.module(convert-gpu-to-nvvm,convert-math-to-llvm,reconcile-unrealized-casts)";
-const TO_LLVM: &str = "convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,reconcile-unrealized-casts";
+/// Functions go before `vector.print`, which must find any declaration of `printF32` that the program has.
+const TO_LLVM: &str =
+    "convert-math-to-libm,convert-func-to-llvm,convert-vector-to-llvm,convert-to-llvm,reconcile-unrealized-casts";
 
 /// An error from upstream, with its file, line and column if it has them.
 pub struct Complaint {
@@ -82,6 +84,7 @@ impl Upstream {
             }
         }
         self.run(&mut module, TO_NVVM, true)?;
+        gpu_modules(&module).into_iter().try_for_each(require_lowered)?;
         Ok(module)
     }
 
@@ -95,7 +98,8 @@ impl Upstream {
         rename_all(module, "math.expm1", "hidden.expm1")?;
         self.run(module, "convert-math-to-llvm{approximate-log1p=false}", true)?;
         rename_all(module, "hidden.expm1", "math.expm1")?;
-        self.run(module, TO_LLVM, true)
+        self.run(module, TO_LLVM, true)?;
+        require_lowered(module.as_operation())
     }
 
     fn run(&self, module: &mut Module, passes: &str, verify: bool) -> Result {
@@ -104,6 +108,18 @@ impl Upstream {
         utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({passes})"))
             .map_err(|error| error.to_string())?;
         manager.run(module).map_err(|_| self.complaint())
+    }
+}
+
+/// The conversions leave what they cannot lower, and the translation would only complain of a cast near it.
+fn require_lowered(root: OperationRef) -> Result {
+    let is_lowered =
+        |name: &str| ["llvm.", "nvvm.", "builtin.", "gpu.module"].iter().any(|start| name.starts_with(start));
+    match nested(root).into_iter().find(|&op| !is_lowered(&name(op))) {
+        Some(op) => {
+            Err(Complaint { message: format!("MLIR cannot lower '{}' here", name(op)), place: place(op.location()) })
+        }
+        None => Ok(()),
     }
 }
 
