@@ -93,13 +93,13 @@ impl Exchange<'_> {
         for placed in nest::placed(&order) {
             let (id, statement) = (*placed.leaf, &model.statements[*placed.leaf]);
             // Like Polly's, these relations leave out what the domain already says.
-            let show = |relation: Relation| names.show(&relation.given_domain(&model.placing(id, &[])));
+            let show = |relation: Relation| names.show(&relation.given_domain(&model.instances(id)));
             let access = |access: &model::Access| {
                 Ok(Access { kind: access.noun().into(), relation: show(access_relation(model, id, access))? })
             };
             statements.push(Statement {
                 name: names.tuple(Tuple::Statement(id)).into(),
-                domain: names.show_domain(&model.placing(id, &[]))?,
+                domain: names.show_domain(&model.instances(id))?,
                 schedule: show(model.placing(id, &placed.time(nest::depth(&order))))?,
                 accesses: statement.accesses.iter().map(access).collect::<Result<_>>()?,
             });
@@ -152,7 +152,7 @@ impl Exchange<'_> {
         let mut times = Vec::new();
         for &id in ids {
             let (name, statement, instances) =
-                (names.tuple(Tuple::Statement(id)), &model.statements[id], model.placing(id, &[]));
+                (names.tuple(Tuple::Statement(id)), &model.statements[id], model.instances(id));
             let given = scop
                 .statements
                 .iter()

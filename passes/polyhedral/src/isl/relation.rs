@@ -162,9 +162,27 @@ impl Relation {
             .set_schedule_map(time.take()?)?
             .compute_flow()?;
         Ok(Flow {
-            dependences: Self::build(|| Ok(flow.get_may_dependence()?.coalesce()?)),
+            dependences: Self::build(|| Ok(flow.get_may_dependence()?)),
             unsourced: Self::build(|| Ok(flow.get_may_no_source()?)),
         })
+    }
+
+    /// The relation with each part that is a constant shift carried on without bounds.
+    ///
+    /// Such a shift is forward in the source's order everywhere if it is anywhere. The scheduler's Farkas step takes a
+    /// second on the bounded dependences of a stencil in three dimensions, and no time on these.
+    pub(super) fn with_unbounded_shifts(&self) -> Result<UnionMap> {
+        let mut all = with_context(UnionMap::empty_ctx)?;
+        for map in self.maps()? {
+            let parts = map.get_basic_map_list()?;
+            for position in 0..parts.size()? {
+                let part = Map::from_basic_map(parts.get_at(position)?)?;
+                let nameless = part.copy()?.reset_tuple_id(DimType::In)?.reset_tuple_id(DimType::Out)?;
+                let is_shift = map.dim(DimType::In)? == map.dim(DimType::Out)? && nameless.deltas()?.project_out_all_params()?.is_singleton()?;
+                all = all.add_map(if is_shift { Map::from_basic_map(part.affine_hull()?)? } else { part })?;
+            }
+        }
+        Ok(all)
     }
 
     fn maps(&self) -> Result<Vec<Map>> {

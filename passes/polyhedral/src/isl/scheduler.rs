@@ -44,10 +44,11 @@ impl Constraints<'_> {
             let tuple = multi_id(Some(&Tuple::Statement(index).name()), iterators)?;
             domain = domain.add_set(instances.take()?.unbind_params(tuple)?)?;
         }
+        let dependences = self.dependences.with_unbounded_shifts()?;
         let schedule = ScheduleConstraints::on_domain(domain)?
-            .set_validity(self.dependences.take()?)?
-            .set_coincidence(self.dependences.take()?)?
-            .set_proximity(self.dependences.take()?)?
+            .set_validity(dependences.copy()?)?
+            .set_coincidence(dependences.copy()?)?
+            .set_proximity(dependences.copy()?)?
             .compute_schedule()?;
         self.convert(&schedule.get_root()?)
     }

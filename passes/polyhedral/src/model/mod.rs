@@ -161,9 +161,14 @@ impl Model {
         Nest::group(&statements.iter().map(|&id| (&self.statements[id].iterators[..], id)).collect_vec())
     }
 
-    /// `statement instance -> point`.
+    /// `statement instance -> point`, whatever the statement's domain: isl is much quicker without that.
     pub fn placing(&self, id: StatementId, point: &[Term]) -> Relation {
-        Relation::placing(&self.statements[id].domain, id, &self.statements[id].iterators, point)
+        Relation::placing(&Formula::always(), id, &self.statements[id].iterators, point)
+    }
+
+    /// From each instance in the statement's domain to the point with no coordinates.
+    pub fn instances(&self, id: StatementId) -> Relation {
+        Relation::placing(&self.statements[id].domain, id, &self.statements[id].iterators, &[])
     }
 
     /// `statement instance -> iteration` of `loops`, which are around all the statements.
