@@ -152,3 +152,22 @@ pub struct CompileOptions {
     #[command(flatten)]
     pub trace: TraceOptions,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn help(words: &[&str]) -> String {
+        Cli::try_parse_from([&["terrace"], words, &["-h"]].concat())
+            .err()
+            .map(|help| help.to_string())
+            .unwrap_or_default()
+    }
+
+    #[test]
+    fn help_texts() {
+        insta::assert_snapshot!("terrace", help(&[]));
+        insta::assert_snapshot!("run", help(&["run"]));
+        insta::assert_snapshot!("build", help(&["build"]));
+    }
+}
