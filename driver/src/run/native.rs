@@ -63,18 +63,19 @@ impl Compiled {
             // SAFETY: the slots follow the function's type, and describe buffers that are borrowed for the call.
             timed(&mut || unsafe { self.executable.call(&slots, &mut returned) });
         };
-        process::report_crashes(|| match on_device {
-            true => terrace_runtime::with_device_copies(&mut buffers, call).map_err(failure),
-            false => Ok(call(&buffers.iter_mut().map(|bytes| bytes.as_mut_ptr() as u64).collect::<Vec<_>>())),
-        })?;
+        if on_device {
+            process::report_crashes(|| terrace_runtime::with_device_copies(&mut buffers, call)).map_err(failure)?;
+        } else {
+            let addresses: Vec<_> = buffers.iter_mut().map(|bytes| bytes.as_mut_ptr() as u64).collect();
+            process::report_crashes(|| call(&addresses));
+        }
         process::flush_output();
         let mut words = returned.into_iter().map(|slot| slot as i64);
-        let read = |&(element, rank): &(Element, Option<usize>)| match rank {
-            None => Data::Number(element.number(words.next().unwrap_or_default() as u64)),
+        let read = |&(element, rank): &(Element, Option<usize>)| {
+            let Some(rank) = rank else { return Data::Number(element.number(words.next().unwrap_or_default() as u64)) };
+            let descriptor: Vec<_> = words.by_ref().take(3 + 2 * rank).collect();
             // SAFETY: the function returned this descriptor, and the arguments that it may view are still alive.
-            Some(rank) => {
-                Data::Array(unsafe { copy_out(element, &words.by_ref().take(3 + 2 * rank).collect::<Vec<_>>()) })
-            }
+            Data::Array(unsafe { copy_out(element, &descriptor) })
         };
         Ok(process::report_crashes(|| self.results.iter().map(read).collect()))
     }

@@ -23,7 +23,8 @@ pub fn bound(module: Op, ir: &mut Ir) {
     for op in module.walk(ir).collect::<Vec<_>>() {
         let is_alloca = op.is::<memref::Alloca>(ir);
         // The descriptor of an unranked memref lies on the stack too.
-        if !is_alloca && !(op.is::<memref::Cast>(ir) && has_unranked_result(op, ir)) {
+        let makes_descriptor = op.is::<memref::Cast>(ir) && has_unranked_result(op, ir);
+        if !is_alloca && !makes_descriptor {
             continue;
         }
         let Some(function) = op.enclosing_with(ir, Traits::IsolatedFromAbove) else { continue };

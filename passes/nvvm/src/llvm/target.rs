@@ -20,10 +20,8 @@ pub struct Machine {
 pub(super) fn initialise() {
     extern "C" fn fail(reason: *const c_char) {
         // SAFETY: LLVM passes a C string.
-        eprintln!(
-            "terrace: error: LLVM cannot compile this program: {}",
-            unsafe { CStr::from_ptr(reason) }.to_string_lossy()
-        );
+        let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
+        eprintln!("terrace: error: LLVM cannot compile this program: {reason}");
         std::process::exit(1);
     }
     static ONCE: Once = Once::new();
