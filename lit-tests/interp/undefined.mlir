@@ -85,9 +85,10 @@ func.func @main() {
 
 //--- poison
 func.func @main() {
-  %buffer = ub.poison : memref<f32>
+  %buffer = ub.poison : memref<1x1xf32>
+  %view = memref.transpose %buffer (i, j) -> (j, i) : memref<1x1xf32> to memref<1x1xf32, strided<[1, 1]>>
   // error: the memref has no buffer
-  %element = memref.load %buffer[] : memref<f32>
+  %element = affine.load %view[0, 0] : memref<1x1xf32, strided<[1, 1]>>
   return
 }
 

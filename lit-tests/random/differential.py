@@ -11,10 +11,11 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-from generate import generate
 from minimise import minimise
+from nests import generate
 
-TIME_LIMIT_SECONDS = 120
+TIME_LIMIT_SECONDS = 60
+OUT_OF_TIME = "out of time"
 TARGETS = ["sim", "sim-device", "cpu", "cuda", "cuda-device", "mlir-runner"]
 
 
@@ -50,7 +51,7 @@ def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
             command, check=False, input=text, text=True, capture_output=True, timeout=TIME_LIMIT_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, 1, "", "out of time")
+        return subprocess.CompletedProcess(command, 1, "", OUT_OF_TIME)
 
 
 def difference(expected: str, actual: str) -> str:
@@ -104,7 +105,7 @@ def main() -> int:
             print(f"seed {seed} fails on {verdict.target}: {verdict.failure}", flush=True)
             if arguments.failures:
                 text = generate(seed)
-                if verdict.kind() not in kinds:
+                if verdict.kind() not in kinds and verdict.failure != OUT_OF_TIME:
                     text = minimise(text, partial(fails_alike, verdict))
                 kinds.add(verdict.kind())
                 arguments.failures.mkdir(parents=True, exist_ok=True)

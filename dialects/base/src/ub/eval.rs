@@ -2,7 +2,7 @@
 
 use super::{Poison, Unreachable};
 use terrace_core::exec::Translator;
-use terrace_core::exec::vm::fault;
+use terrace_core::exec::vm::{Bits, BufferId, View, fault};
 use terrace_core::prelude::*;
 
 pub fn setup(registry: &mut Registry) {
@@ -14,6 +14,11 @@ pub fn setup(registry: &mut Registry) {
 
 /// The meaning of an op whose result may be anything. It is zero, or a memref with no buffer.
 pub fn any_value<O: OpType>(op: O, t: &mut Translator) -> Result<()> {
-    t.constant_bits(op.into().result(t.ir, 0), &[0]);
+    let result = op.into().result(t.ir, 0);
+    let words = match t.shape(result) {
+        Ok(shape) => View::dense(BufferId::NULL, &vec![1; shape.sizes.len()], 1).words().map(Bits::from).collect(),
+        Err(_) => vec![0],
+    };
+    t.constant_bits(result, &words);
     Ok(())
 }
