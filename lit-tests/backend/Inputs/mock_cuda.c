@@ -234,6 +234,7 @@ int cuModuleGetFunction(Function **function, const Module *module, const char *n
   *f = (Function){strdup(name), strndup(start, strcspn(start, ")")), current, 48 << 10, NULL, NULL};
   snprintf(entry, sizeof entry, "%s_needs", name);
   if (module->code) f->step = dlsym(module->code, name), f->needs = dlsym(module->code, entry);
+  if (module->code && !f->step) return NOT_FOUND;
   return OK;
 }
 

@@ -23,6 +23,14 @@ static float bf16(u64 x) { return f32(x << 16); }
 static u64 from_bf16(float x) { u64 b = from_f32(x); return x != x ? 0x7fff : (b + 0x7fff + (b >> 16 & 1)) >> 16; }
 static double greater(double a, double b) { return a != a || b > a || (a == b && signbit(a)) ? b : a; }
 static double lesser(double a, double b) { return -greater(-a, -b); }
+static u64 permute(u64 bytes, u64 choices) {
+  u64 word = 0;
+  for (int i = 0; i < 4; i++, choices >>= 4) {
+    int8_t byte = bytes >> 8 * (choices & 7);
+    word |= (u64)(uint8_t)(choices & 8 ? byte >> 7 : byte) << 8 * i;
+  }
+  return word;
+}
 static char *within(char *space, u64 limit, u64 at, u64 size) {
   if (at % size || at >= limit || at + size > limit) abort();
   return space + at;
@@ -33,6 +41,7 @@ OPERATIONS = {
     "add": "{a} + {b}", "sub": "{a} - {b}", "mul": "{a} * {b}", "mad": "{a} * {b} + {c}", "div": "{a} / {b}",
     "rem": "{a} % {b}", "neg": "-{a}", "and": "{a} & {b}", "or": "{a} | {b}", "xor": "{a} ^ {b}", "not": "~{a}",
     "abs": "{a} < 0 ? -{a} : {a}", "min": "{a} < {b} ? {a} : {b}", "max": "{a} > {b} ? {a} : {b}",
+    "popc": "__builtin_popcountll({a})", "prmt": "permute({b} << 32 | {a}, {c})",
 }  # fmt: skip
 FLOAT_OPERATIONS = OPERATIONS | {
     "abs": "fabs({a})", "min": "lesser({a}, {b})", "max": "greater({a}, {b})", "copysign": "copysign({b}, {a})",
@@ -110,7 +119,21 @@ class Kernel:
             return " ".join(self.access(name, modifiers, *operands))
         if name == "mov" and "{" in text:
             return self.pack(width(modifiers[-1]), *operands)
+        if "x2" in opcode:
+            return " ".join(self.both_halves(name, modifiers, operands[0], operands[1:]))
         return self.compute(name, modifiers, operands[0], operands[1:])
+
+    def both_halves(self, name: str, modifiers: list[str], target: str, sources: list[str]) -> Iterator[str]:
+        """An instruction on pairs of 16-bit numbers."""
+        scalar = [modifier.removesuffix("x2") for modifier in modifiers]
+        for half, result in enumerate(target.split("|") if name == "setp" else ["%low", "%high"]):
+            halves = [f"%half{index}" for index in range(len(sources))]
+            yield from (
+                f"{self.bits(h)} = {self.bits(s)} >> {16 * half};" for h, s in zip(halves, sources, strict=True)
+            )
+            yield self.compute(name, scalar, result, [sources[1 - half]] if name == "cvt" else halves)
+        if name != "setp":
+            yield self.pack(32, target, "{%low, %high}")
 
     def access(self, name: str, modifiers: list[str], first: str, second: str) -> Iterator[str]:
         place, values = (second, first) if name == "ld" else (first, second)
