@@ -154,9 +154,10 @@ impl CompileOptions {
     }
 }
 
-/// Replaces the device work of `module` by calls of the run-time library, as machine code needs.
+/// Replaces the device work of `module` by calls of the run-time library, as machine code needs. Affine ops go too:
+/// upstream's folding of them breaks the bounds inside a loop that never runs.
 pub(crate) fn lower_to_runtime(ir: &mut Ir, module: Op) -> Result<()> {
-    Pipeline::new().add(terrace_gpu_passes::LowerToRuntime {}).run(ir, module, &mut ())
+    Pipeline::parse(ir.registry(), "lower-affine,lower-to-runtime")?.run(ir, module, &mut ())
 }
 
 /// Runs all passes of the targets `cuda` and `sim`: from affine loop nests to outlined kernels and transfers.

@@ -30,6 +30,16 @@ func.func private @weighted(%v: memref<?xi32, strided<[?], offset: ?>>) -> i32 {
   return %digits : i32
 }
 
+// Upstream cannot lower a bound that depends on the count of a loop that never runs.
+func.func @never(%A: memref<?xi32>, %x: i32) {
+  affine.for %i = 2 to 1 step 2 {
+    affine.for %j = max affine_map<(i) -> (2, i)>(%i) to 33 step 3 {
+      affine.store %x, %A[%j] : memref<?xi32>
+    }
+  }
+  return
+}
+
 func.func @main() {
   // CHECK: 2.71828
   %one = memref.get_global @one : memref<f32>

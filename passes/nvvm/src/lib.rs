@@ -1,7 +1,7 @@
 //! The hand-over to upstream MLIR and LLVM: PTX for kernels, and machine code for the host.
 //!
-//! The input is a module without offload ops and without gpu ops on the host, as `lower-to-runtime` leaves it. It
-//! crosses over as text, with its locations, so that upstream's errors come back as located diagnostics.
+//! The input is a module as `lower-affine` and `lower-to-runtime` leave it. It crosses over as text, with its
+//! locations, so that upstream's errors come back as located diagnostics.
 
 mod arch;
 mod corrections;

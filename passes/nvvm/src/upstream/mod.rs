@@ -15,7 +15,7 @@ use melior::{IrRewriter, utility};
 /// Leaves only ops that have a conversion to LLVM, or to a library call. `-arith-expand` is left out, as it gets
 /// `maximumf(+0.0, -0.0)` wrong, and so is `-canonicalize`: LLVM does that work, under rules that keep every bit.
 const SIMPLIFY: &str = "expand-realloc,memref-expand,expand-strided-metadata,convert-vector-to-scf,\
-                        affine-expand-index-ops,lower-affine,convert-scf-to-cf,math-expand-ops{ops=clampf}";
+                        lower-affine,convert-scf-to-cf,math-expand-ops{ops=clampf}";
 const TO_NVVM: &str = "gpu.module(convert-gpu-to-nvvm,convert-math-to-llvm,reconcile-unrealized-casts)";
 /// Functions go before `vector.print`, which must find any declaration of `printF32` that the program has.
 const TO_LLVM: &str =
