@@ -9,9 +9,9 @@
 // WHOLE: to host: transfers=1 bytes=68640
 // WHOLE: all kernels: launches=1 {{.*}} shared-requests={{[1-9][0-9]*}} bank-conflicts=0
 
-// Drop the first barrier, or the last, which is in the main loop.
-// RUN: sed '0,/gpu.barrier/{//d}' %t.mlir | not %{simulate} 2>&1 | FileCheck %s --check-prefix=RACE
-// RUN: tac %t.mlir | sed '0,/gpu.barrier/{//d}' | tac | not %{simulate} 2>&1 | FileCheck %s --check-prefix=RACE
+// Each version of the main loop has a barrier before it and one inside it. Drop either.
+// RUN: awk '!/gpu.barrier/ || seen++ %% 2' %t.mlir | not %{simulate} 2>&1 | FileCheck %s --check-prefix=RACE
+// RUN: awk '!/gpu.barrier/ || ++seen %% 2' %t.mlir | not %{simulate} 2>&1 | FileCheck %s --check-prefix=RACE
 // RACE: error: data race in shared memory: this {{load|store}} conflicts with another thread's {{load|store}}, in thread
 // RACE: no barrier lies between them
 
