@@ -48,7 +48,7 @@ config.environment.update(PATH=path, PYTHONDONTWRITEBYTECODE="1")
 # `%build-mock` makes a stand-in for the GPU's driver. `%mock COMMAND` runs with it, and logs its calls;
 # `%emulate COMMAND` runs with it silently, and has it run the kernels' PTX on the host.
 inputs = tests / "backend/Inputs"
-compile_ptx = f"python3 {inputs}/ptx_to_c.py | cc -w -shared -fPIC -fwrapv -ffp-contract=off -xc - -lm -o"
+compile_ptx = f"python3 {inputs}/ptx_to_c.py | clang -w -shared -fPIC -fwrapv -ffp-contract=off -xc - -lm -o"
 config.substitutions += [
     ("%build-mock", f"mkdir -p %t.mock && cc -shared -fPIC {inputs}/mock_cuda.c -o %t.mock/libcuda.so"),
     ("%emulate", f"%mock MOCK_CUDA_QUIET=1 MOCK_CUDA_COMPILER='{compile_ptx}'"),

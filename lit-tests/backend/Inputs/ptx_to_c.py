@@ -119,7 +119,7 @@ class Kernel:
             return " ".join(self.access(name, modifiers, *operands))
         if name == "mov" and "{" in text:
             return self.pack(width(modifiers[-1]), *operands)
-        if "x2" in opcode:
+        if "16x2" in opcode:
             return " ".join(self.both_halves(name, modifiers, operands[0], operands[1:]))
         return self.compute(name, modifiers, operands[0], operands[1:])
 
