@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// A place in the text that was read, perhaps with the `loc(...)` that was written there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Loc(u32);
 
 /// Set in a [`Loc`] that indexes the annotations. Any other is an offset into all files, end to end, from 1.
@@ -82,6 +82,11 @@ impl Ir {
         let source = Rc::new(Source { name: name.into(), text, base, line_starts: OnceCell::new() });
         self.sources.files.push(source.clone());
         Ok(source)
+    }
+
+    /// Frees the text of all files, once no diagnostic is to come. Locations in them become unknown.
+    pub fn release_sources(&mut self) {
+        self.sources.files.clear();
     }
 
     pub(crate) fn annotate(&mut self, place: Loc, location: Attr) -> Loc {

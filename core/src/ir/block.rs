@@ -1,6 +1,6 @@
 //! Blocks and regions.
 
-use super::{Block, BlockData, Ir, Op, Region, Value, ValueDef, Walk};
+use super::{ArgData, Block, BlockData, IS_ARG, Ir, Op, Region, Value, Walk};
 use crate::{Loc, Traits, Type};
 use std::cell::Cell;
 
@@ -72,7 +72,8 @@ impl Block {
     }
 
     pub fn insert_arg(self, ir: &mut Ir, index: usize, ty: Type, loc: Loc) -> Value {
-        let value = ir.new_value(ty, ValueDef::Arg(self, index as u32), loc);
+        let value = ir.new_value(ty, IS_ARG | ir.args.len() as u32);
+        ir.args.push(ArgData { block: self, index: index as u32, loc });
         ir.blocks[self.id()].args.insert(index, value);
         self.renumber_args(ir, index);
         value
@@ -86,7 +87,7 @@ impl Block {
 
     fn renumber_args(self, ir: &mut Ir, from: usize) {
         for (index, arg) in ir.blocks[self.id()].args.iter().enumerate().skip(from) {
-            ir.values[arg.id()].def = ValueDef::Arg(self, index as u32);
+            ir.args[(ir.values[arg.id()].owner & !IS_ARG) as usize].index = index as u32;
         }
         ir.touch(self.parent(ir));
     }

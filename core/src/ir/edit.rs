@@ -1,7 +1,7 @@
 //! Making, moving, changing and erasing ops.
 
 use super::block::ORDER_STRIDE;
-use super::{Block, Ir, Op, OpData, Region, RegionData, Run, Value, ValueDef};
+use super::{Block, Ir, Op, OpData, Region, RegionData, Run, Structure, Value};
 use crate::decl::OpDef;
 use crate::{Attr, Loc, Type};
 use std::cell::Cell;
@@ -52,16 +52,23 @@ impl Ir {
     /// Makes an op like `op` but with other operands and result types, and with empty regions. It is in no block yet.
     pub fn new_op_like(&mut self, op: Op, operands: &[Value], result_types: &[Type]) -> Op {
         let (props, successors) = (&op.props(self).to_vec(), &op.successors(self).to_vec());
-        let OpData { kind, loc, attrs, regions, .. } = self.ops[op.id()];
-        let regions = regions.len as usize;
+        let OpData { kind, loc, attrs, .. } = self.ops[op.id()];
+        let regions = op.regions(self).len();
         self.new_op_of_kind(kind, OpState { loc, operands, result_types, props, attrs, regions, successors })
     }
 
     pub(crate) fn new_op_of_kind(&mut self, kind: u32, state: OpState) -> Op {
-        let op = Op::at(self.ops.len());
+        let (op, mut structure) = (Op::at(self.ops.len()), 0);
+        if state.regions > 0 || !state.successors.is_empty() {
+            structure = self.structures.len() as u32;
+            self.structures.push(Structure {
+                regions: Run::new(self.regions.len(), state.regions),
+                successors: Run::new(self.successors.len(), state.successors.len()),
+            });
+        }
+        self.erased.push(false);
         self.ops.push(OpData {
             kind,
-            erased: false,
             loc: state.loc,
             block: None,
             prev: None,
@@ -69,14 +76,13 @@ impl Ir {
             order: Cell::new(0),
             operands: Run::new(self.operands.len(), state.operands.len()),
             results: Run::new(self.values.len(), state.result_types.len()),
-            regions: Run::new(self.regions.len(), state.regions),
-            successors: Run::new(self.successors.len(), state.successors.len()),
+            structure,
             props: Run::new(self.props.len(), 0).start,
             attrs: state.attrs.filter(|&dict| dict != Attr::EMPTY_DICT),
         });
         self.push_operands(op, state.operands);
-        for (index, &ty) in state.result_types.iter().enumerate() {
-            self.new_value(ty, ValueDef::Result(op, index as u32), Loc::UNKNOWN);
+        for &ty in state.result_types {
+            self.new_value(ty, op.id() as u32);
         }
         for _ in 0..state.regions {
             self.region_ids.push(Region::at(self.regions.len()));
@@ -145,7 +151,7 @@ impl Ir {
     }
 
     fn release(&mut self, op: Op) {
-        self.ops[op.id()].erased = true;
+        self.erased[op.id()] = true;
         for slot in std::mem::take(&mut self.ops[op.id()].operands).range() {
             self.unlink(slot);
         }
@@ -180,7 +186,7 @@ impl Op {
     }
 
     pub fn set_successor(self, ir: &mut Ir, index: usize, block: Block) {
-        let range = ir.ops[self.id()].successors.range();
+        let range = self.structure(ir).successors.range();
         ir.successors[range][index] = block;
         ir.touch(Some(self));
     }

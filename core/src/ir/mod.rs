@@ -62,7 +62,6 @@ impl Run {
 
 struct OpData {
     kind: u32,
-    erased: bool,
     loc: Loc,
     block: Option<Block>,
     prev: Option<Op>,
@@ -71,10 +70,17 @@ struct OpData {
     order: Cell<u32>,
     operands: Run,
     results: Run,
-    regions: Run,
-    successors: Run,
+    /// The position of its entry in `Ir::structures`.
+    structure: u32,
     props: u32,
     attrs: Option<Attr>,
+}
+
+/// Few ops have regions or successors. All the others share the first entry, which is empty.
+#[derive(Clone, Copy, Default)]
+struct Structure {
+    regions: Run,
+    successors: Run,
 }
 
 struct BlockData {
@@ -92,9 +98,17 @@ struct RegionData {
 
 struct ValueData {
     ty: Type,
-    def: ValueDef,
-    loc: Loc,
+    /// The id of the op that it is a result of or, with `IS_ARG` set, a position in `Ir::args`.
+    owner: u32,
     first_use: u32,
+}
+
+const IS_ARG: u32 = 1 << 31;
+
+struct ArgData {
+    block: Block,
+    index: u32,
+    loc: Loc,
 }
 
 const NO_USE: u32 = u32::MAX;
@@ -120,9 +134,12 @@ pub struct Ir {
     pub(crate) reported: RefCell<Vec<Diagnostic>>,
     revision: u64,
     ops: Vec<OpData>,
+    erased: Vec<bool>,
+    structures: Vec<Structure>,
     blocks: Vec<BlockData>,
     regions: Vec<RegionData>,
     values: Vec<ValueData>,
+    args: Vec<ArgData>,
     operands: Vec<Value>,
     /// One link for each entry of `operands`.
     links: Vec<UseLink>,
@@ -146,9 +163,12 @@ impl Ir {
             reported: RefCell::default(),
             revision: 0,
             ops: Vec::new(),
+            erased: Vec::new(),
+            structures: vec![Structure::default()],
             blocks: Vec::new(),
             regions: Vec::new(),
             values: Vec::new(),
+            args: Vec::new(),
             operands: Vec::new(),
             links: Vec::new(),
             successors: Vec::new(),
@@ -189,6 +209,11 @@ impl Ir {
 }
 
 impl Op {
+    #[inline]
+    fn structure(self, ir: &Ir) -> Structure {
+        ir.structures[ir.ops[self.id()].structure as usize]
+    }
+
     #[inline]
     pub(crate) fn kind(self, ir: &Ir) -> &OpKind {
         &ir.registry.kinds[ir.ops[self.id()].kind as usize]

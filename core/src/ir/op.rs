@@ -43,7 +43,7 @@ impl Op {
     }
 
     pub fn is_erased(self, ir: &Ir) -> bool {
-        ir.ops[self.id()].erased
+        ir.erased[self.id()]
     }
 
     #[inline]
@@ -91,7 +91,7 @@ impl Op {
 
     #[inline]
     pub fn regions(self, ir: &Ir) -> &[Region] {
-        &ir.region_ids[ir.ops[self.id()].regions.range()]
+        &ir.region_ids[self.structure(ir).regions.range()]
     }
 
     pub fn region(self, ir: &Ir, index: usize) -> Region {
@@ -100,7 +100,7 @@ impl Op {
 
     #[inline]
     pub fn successors(self, ir: &Ir) -> &[Block] {
-        &ir.successors[ir.ops[self.id()].successors.range()]
+        &ir.successors[self.structure(ir).successors.range()]
     }
 
     /// The properties, in the order of the declaration. An unregistered op has one: all of its `<{...}>`.
@@ -244,7 +244,7 @@ impl Iterator for Walk<'_> {
 
     fn next(&mut self) -> Option<Op> {
         let ir = self.ir;
-        if let Some(last) = self.last.filter(|last| ir.ops[last.id()].regions.len > 0) {
+        if let Some(last) = self.last.filter(|last| ir.ops[last.id()].structure != 0) {
             self.pending.extend(last.blocks(ir).rev().filter_map(|block| block.first(ir)));
         }
         self.last = self.root.take().or_else(|| {

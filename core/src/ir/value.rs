@@ -1,6 +1,6 @@
 //! Values and their use lists.
 
-use super::{Block, Ir, NO_USE, Op, Region, UseLink, Value, ValueData};
+use super::{ArgData, Block, IS_ARG, Ir, NO_USE, Op, Region, UseLink, Value, ValueData};
 use crate::{Attr, Folded, Loc, OpType, Traits, Type};
 
 /// Where a value comes from, with its position there.
@@ -30,16 +30,22 @@ impl Value {
 
     #[inline]
     pub fn def(self, ir: &Ir) -> ValueDef {
-        ir.values[self.id()].def
+        match self.owner(ir) {
+            Ok(op) => ValueDef::Result(op, self.id() as u32 - ir.ops[op.id()].results.start),
+            Err(arg) => ValueDef::Arg(arg.block, arg.index),
+        }
+    }
+
+    #[inline]
+    fn owner(self, ir: &Ir) -> Result<Op, &ArgData> {
+        let owner = ir.values[self.id()].owner;
+        if owner & IS_ARG == 0 { Ok(Op::at(owner as usize)) } else { Err(&ir.args[(owner & !IS_ARG) as usize]) }
     }
 
     /// The op that this value is a result of.
     #[inline]
     pub fn def_op(self, ir: &Ir) -> Option<Op> {
-        match self.def(ir) {
-            ValueDef::Result(op, _) => Some(op),
-            ValueDef::Arg(..) => None,
-        }
+        self.owner(ir).ok()
     }
 
     pub fn defined_by<T: OpType>(self, ir: &Ir) -> Option<T> {
@@ -78,7 +84,7 @@ impl Value {
     }
 
     pub fn loc(self, ir: &Ir) -> Loc {
-        self.def_op(ir).map_or(ir.values[self.id()].loc, |op| op.loc(ir))
+        self.owner(ir).map_or_else(|arg| arg.loc, |op| op.loc(ir))
     }
 
     /// The value of the `ConstantLike` op that defines this, which is what that op folds to.
@@ -138,9 +144,9 @@ impl Ir {
     }
 
     #[inline]
-    pub(super) fn new_value(&mut self, ty: Type, def: ValueDef, loc: Loc) -> Value {
+    pub(super) fn new_value(&mut self, ty: Type, owner: u32) -> Value {
         let value = Value::at(self.values.len());
-        self.values.push(ValueData { ty, def, loc, first_use: NO_USE });
+        self.values.push(ValueData { ty, owner, first_use: NO_USE });
         self.value_ids.push(value);
         value
     }

@@ -120,7 +120,9 @@ const FAR: u8 = u8::MAX;
 
 /// The tokens of a file. The last is `End`.
 pub(super) struct TokenList {
+    /// The tokens from position `first` on.
     tokens: Vec<Token>,
+    first: usize,
     far_reaches: FxHashMap<u32, u32>,
 }
 
@@ -132,7 +134,7 @@ impl TokenList {
 
     #[inline]
     fn set_reach(&mut self, index: usize, reach: usize) {
-        self.tokens[index].reach = reach.min(FAR.into()) as u8;
+        self.tokens[index - self.first].reach = reach.min(FAR.into()) as u8;
         if reach >= FAR.into() {
             self.far_reaches.insert(index as u32, reach as u32);
         }
@@ -140,7 +142,7 @@ impl TokenList {
 
     #[inline]
     fn reach(&self, index: usize) -> usize {
-        match self.tokens[index].reach {
+        match self.tokens[index - self.first].reach {
             FAR => self.far_reaches[&(index as u32)] as usize,
             near => near.into(),
         }
@@ -148,19 +150,32 @@ impl TokenList {
 
     #[inline]
     fn last(&self) -> usize {
-        self.tokens.len() - 1
+        self.first + self.tokens.len() - 1
+    }
+
+    /// Whether enough tokens lie before a position to pay for moving the rest.
+    #[inline]
+    pub fn is_worth_forgetting(&self, position: usize) -> bool {
+        position - self.first > self.tokens.len() / 4 + 64
+    }
+
+    /// Frees the tokens before a position, so that their memory goes to the IR that they became.
+    pub fn forget_before(&mut self, position: usize) {
+        self.tokens.drain(..position - self.first);
+        self.tokens.shrink_to_fit();
+        self.first = position;
     }
 
     #[inline]
     pub fn kind(&self, index: usize) -> Kind {
-        self.tokens.get(index).map_or(Kind::End, |token| token.kind)
+        self.tokens.get(index - self.first).map_or(Kind::End, |token| token.kind)
     }
 
     /// Where the token lies in the text. Positions past the last token count as that.
     #[inline]
     pub fn span(&self, index: usize) -> Range<usize> {
         let index = index.min(self.last());
-        let Token { start, kind, .. } = self.tokens[index];
+        let Token { start, kind, .. } = self.tokens[index - self.first];
         start as usize..start as usize + if kind.closer().is_some() { 1 } else { self.reach(index) }
     }
 
@@ -193,7 +208,8 @@ pub(super) fn stray(character: char) -> String {
 pub(super) fn lex(source: &Source, range: Range<usize>) -> Result<TokenList> {
     let mut lexer = Kind::lexer(&source.text[..range.end]);
     lexer.bump(range.start);
-    let mut list = TokenList { tokens: Vec::with_capacity(range.len() / 3), far_reaches: FxHashMap::default() };
+    let mut list =
+        TokenList { tokens: Vec::with_capacity(range.len() / 3), first: 0, far_reaches: FxHashMap::default() };
     let (mut open, mut end) = (Vec::<usize>::new(), range.start);
     let error = |offset: usize, message: &str| Diagnostic::error(source.loc(offset), message);
     let unclosed = |span: Range<usize>| error(span.start, &format!("this '{}' is never closed", &source.text[span]));

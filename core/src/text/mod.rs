@@ -5,7 +5,9 @@ mod parse;
 mod print;
 
 pub use lexer::Kind;
-pub use parse::{Argument, BlockRef, Brace, Grammar, GrammarError, ParseOptions, Parser, Tok, Tokens, ValueRef, parse};
+pub use parse::{
+    Argument, BlockRef, Brace, Grammar, GrammarError, ParseOptions, Parser, Tok, Tokens, Trailer, ValueRef, parse,
+};
 pub use print::{PrintOptions, Printer, RegionStyle, print};
 
 /// How deeply regions may nest.

@@ -75,6 +75,19 @@ fn split(text: &str) -> Vec<Range<usize>> {
     parts
 }
 
+/// The text of each part that has a top-level op, with markers between the parts.
+fn print_parts(ir: &mut Ir, parts: Vec<(Option<Op>, text::Trailer)>, options: PrintOptions) -> String {
+    if !options.debug_info {
+        // The output is about as large as the input, and can have its memory.
+        ir.release_sources();
+    }
+    let texts = parts.into_iter().map(|(root, trailer)| {
+        ir.set_trailer(trailer);
+        root.map(|root| text::print(ir, root, options)).unwrap_or_default()
+    });
+    texts.reduce(|all, text| all + SPLIT_MARKER + "\n" + &text).unwrap_or_default()
+}
+
 struct Job<'a> {
     ir: &'a mut Ir,
     options: &'a Options,
@@ -106,22 +119,19 @@ impl<'a> Job<'a> {
         let source = read_source(self.ir, &self.options.input)?;
         let whole = std::iter::once(0..source.text.len()).collect();
         let parts = if self.options.split_input_file { split(&source.text) } else { whole };
-        let (mut output, mut succeeded) = (String::new(), true);
-        for (index, part) in parts.into_iter().enumerate() {
-            output.extend((index > 0).then_some([SPLIT_MARKER, "\n"]).into_iter().flatten());
+        let (mut roots, mut succeeded) = (Vec::new(), true);
+        for part in parts {
             let result = self.part(&source, part.clone());
             let mut diagnostics = self.ir.take_reported();
-            match result {
-                Ok(text) if output.is_empty() => output = text,
-                Ok(text) => output += &text,
-                Err(error) => diagnostics.push(error),
-            }
+            roots.push((result.map_err(|error| diagnostics.push(error)).ok(), self.ir.take_trailer()));
             if self.options.verify_diagnostics {
                 diagnostics = expectations::compare(self.ir, &source, part, &diagnostics);
             }
             diagnostics.iter().for_each(|diagnostic| report(self.ir, diagnostic));
             succeeded &= diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
         }
+        drop(source);
+        let output = self.trace.time("(print)", || print_parts(self.ir, roots, self.options.trace.printing()));
         if succeeded || self.options.output.as_os_str() == "-" {
             write_output(&self.options.output, output.as_bytes())?;
         }
@@ -129,9 +139,8 @@ impl<'a> Job<'a> {
         Ok(succeeded)
     }
 
-    fn part(&mut self, source: &Source, range: Range<usize>) -> Result<String> {
+    fn part(&mut self, source: &Source, range: Range<usize>) -> Result<Op> {
         let parsing = ParseOptions { allow_unregistered: self.options.allow_unregistered_dialect };
-        self.ir.clear_resources();
         let root = self.trace.time("(parse)", || text::parse(self.ir, source, range, parsing))?;
         self.trace.time("(verify)", || verify(self.ir, root))?;
         if self.options.run_reproducer {
@@ -149,6 +158,6 @@ impl<'a> Job<'a> {
         if !self.trace.verifies() {
             self.trace.time("(verify)", || verify(self.ir, root))?;
         }
-        Ok(self.trace.time("(print)", || text::print(self.ir, root, self.options.trace.printing())))
+        Ok(root)
     }
 }

@@ -81,10 +81,17 @@ impl Parser<'_> {
     }
 }
 
+/// The entries of `{-# #-}`.
+pub struct Trailer(Vec<[String; 4]>);
+
 impl Ir {
-    /// Forgets the trailers that were read, before reading an unrelated file.
-    pub fn clear_resources(&mut self) {
-        self.resources.clear();
+    /// Takes out what the trailers read so far held, before reading an unrelated file.
+    pub fn take_trailer(&mut self) -> Trailer {
+        Trailer(std::mem::take(&mut self.resources))
+    }
+
+    pub fn set_trailer(&mut self, trailer: Trailer) {
+        self.resources = trailer.0;
     }
 
     /// The text, with any quotes, of the last entry for `key` in `group` of a trailer that was read.

@@ -8,6 +8,7 @@ use crate::text::lexer::TokenList;
 use crate::{AffineExpr, Attr, Diagnostic, Result, Type};
 use lalrpop_util::ParseError;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// A token as a grammar sees it: its kind, and the text of its first part.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +31,7 @@ pub(super) enum Parsed {
 pub struct Tokens<'a> {
     first: Option<Tok<'a>>,
     text: &'a str,
-    all: &'a TokenList,
+    all: Rc<TokenList>,
     run: Range<usize>,
     for_dialect: bool,
 }
@@ -38,7 +39,7 @@ pub struct Tokens<'a> {
 impl Tokens<'_> {
     /// The kind and the end of the token that a dialect's grammar sees at `index`.
     fn dialect_token(&self, index: usize, text: &str) -> (Kind, usize) {
-        let (all, next) = (self.all, self.all.kind(index + 1));
+        let (all, next) = (&self.all, self.all.kind(index + 1));
         let has_angles = next == Kind::Less;
         let after_angles = if has_angles { all.after(index + 1) } else { index + 1 };
         match all.kind(index) {
@@ -110,7 +111,13 @@ const MAX_GUESSES: usize = 64;
 
 impl<'a> Parser<'a> {
     fn feed(&self, first: Tok<'a>, run: Range<usize>) -> Tokens<'a> {
-        Tokens { first: Some(first), text: &self.source.text, all: self.tokens, run, for_dialect: first.0 == Kind::Id }
+        Tokens {
+            first: Some(first),
+            text: &self.source.text,
+            all: self.tokens.clone(),
+            run,
+            for_dialect: first.0 == Kind::Id,
+        }
     }
 
     fn explain(&self, error: GrammarError, end: usize) -> Diagnostic {

@@ -22,12 +22,14 @@ lalrpop_util::lalrpop_mod!(
     shared
 );
 
+pub use file::Trailer;
 pub use grammar::{Grammar, GrammarError, Tok, Tokens};
 
 use super::lexer::{TokenList, lex};
 use crate::{Attr, Ir, Op, Result, Source, Type};
 use rustc_hash::FxHashMap;
 use std::ops::{Deref, Range};
+use std::rc::Rc;
 
 /// A `%name` in the text, by the position of its token.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +69,8 @@ pub struct Parser<'a> {
     ir: &'a mut Ir,
     options: ParseOptions,
     source: &'a Source,
-    tokens: &'a TokenList,
+    /// Shared only while a grammar runs.
+    tokens: Rc<TokenList>,
     position: usize,
     record: record::Record,
     names: names::Names<'a>,
@@ -93,7 +96,7 @@ impl Deref for Parser<'_> {
 
 /// Reads a part of `source`, which [`Ir::add_source`] returned, and gives the top-level op. It is not yet verified.
 pub fn parse(ir: &mut Ir, source: &Source, range: Range<usize>, options: ParseOptions) -> Result<Op> {
-    let tokens = &lex(source, range)?;
+    let tokens = Rc::new(lex(source, range)?);
     let (record, names, affine, types, attrs, location_aliases, depth, alias_growth) = Default::default();
     Parser {
         ir,

@@ -1,7 +1,7 @@
 //! The names of values and blocks, which may be used before they are defined.
 
 use super::{Argument, BlockRef, Parser, ValueRef};
-use crate::{Block, Loc, Result, Type, Value};
+use crate::{Block, Diagnostic, Loc, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Consecutive values that share a name.
@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 struct Binding {
     first: Value,
     count: u32,
-    token: u32,
+    loc: Loc,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Label {
     block: Block,
-    token: usize,
+    first_use: Loc,
     is_defined: bool,
 }
 
@@ -25,7 +25,7 @@ pub(super) struct Names<'a> {
     /// The keys of `values`, in the order of their definition.
     defined: Vec<&'a str>,
     /// Stand-ins for values that were used but not yet defined, by name and result number, with their first use.
-    forward: FxHashMap<(&'a str, u32), (Value, usize)>,
+    forward: FxHashMap<(&'a str, u32), (Value, Loc)>,
     /// The stand-ins are the arguments of this block.
     stand_ins: Option<Block>,
     labels: FxHashMap<&'a str, Label>,
@@ -53,15 +53,17 @@ impl<'a> Parser<'a> {
 
     /// Ends a region. One that `is_isolated` cannot leave its uses for later ops to define.
     pub(super) fn close_scope(&mut self, scope: Scope<'a>, is_isolated: bool) -> Result<()> {
-        if let Some(token) = self.names.labels.values().filter(|label| !label.is_defined).map(|label| label.token).min()
-        {
-            return Err(self.error_at(token, format_args!("reference to an undefined block '{}'", self.text_at(token))));
+        let undefined = self.names.labels.iter().filter(|(_, label)| !label.is_defined);
+        if let Some((loc, name)) = undefined.map(|(name, label)| (label.first_use, name)).min() {
+            return Err(Diagnostic::error(loc, format_args!("reference to an undefined block '{name}'")));
         }
-        if is_isolated && self.names.forward.len() > scope.forward {
-            let token = self.names.forward.values().map(|entry| entry.1).min().unwrap_or_default();
-            let error = self.error_at(token, format_args!("use of undeclared value '{}'", self.text_at(token)));
+        if is_isolated
+            && self.names.forward.len() > scope.forward
+            && let Some((loc, name)) = self.names.forward.iter().map(|((name, _), (_, loc))| (*loc, name)).min()
+        {
+            let error = Diagnostic::error(loc, format_args!("use of undeclared value '{name}'"));
             let is_word = |name: &&str| name.len() > 3 && !name.ends_with(|c: char| c.is_ascii_digit());
-            return Err(error.suggest(self.text_at(token), self.names.defined.iter().copied().filter(is_word)));
+            return Err(error.suggest(name, self.names.defined.iter().copied().filter(is_word)));
         }
         let names = &mut self.names;
         for name in names.defined.drain(scope.defined..) {
@@ -80,13 +82,14 @@ impl<'a> Parser<'a> {
         };
         let (value, earlier) = match (self.names.values.get(name), ty) {
             (Some(binding), _) if number < binding.count => {
-                (Value::at(binding.first.id() + number as usize), binding.token as usize)
+                (Value::at(binding.first.id() + number as usize), binding.loc)
             }
             (Some(_), _) => return Err(self.error_at(token, format_args!("'{name}' has no result #{number}"))),
             (None, None) => return Err(self.error_at(token, format_args!("the type of '{text}' is not known here"))),
             (None, Some(ty)) => {
                 let block = *self.names.stand_ins.get_or_insert_with(|| self.ir.new_block());
-                let stand_in = || (block.add_arg(self.ir, ty, Loc::UNKNOWN), token);
+                let loc = self.loc_at(token);
+                let stand_in = || (block.add_arg(self.ir, ty, Loc::UNKNOWN), loc);
                 *self.names.forward.entry((name, number)).or_insert_with(stand_in)
             }
         };
@@ -94,13 +97,13 @@ impl<'a> Parser<'a> {
     }
 
     #[inline]
-    fn check_type(&self, token: usize, ty: Type, earlier_token: usize, earlier: Type) -> Result<()> {
+    fn check_type(&self, token: usize, ty: Type, earlier_loc: Loc, earlier: Type) -> Result<()> {
         if ty == earlier {
             return Ok(());
         }
         let (name, ty, earlier) = (self.text_at(token), ty.show(self), earlier.show(self));
         let error = self.error_at(token, format_args!("'{name}' has type '{ty}' here, but '{earlier}' before"));
-        Err(error.note(self.loc_at(earlier_token), format_args!("'{earlier}' here")))
+        Err(error.note(earlier_loc, format_args!("'{earlier}' here")))
     }
 
     /// Names `count` consecutive values.
@@ -109,9 +112,9 @@ impl<'a> Parser<'a> {
         if name.bytes().any(|byte| byte == b'#') {
             return Err(self.error_at(token, "a definition cannot have a result number"));
         }
-        if let Some(earlier) = self.names.values.insert(name, Binding { first, count, token: token as u32 }) {
+        if let Some(earlier) = self.names.values.insert(name, Binding { first, count, loc: self.loc_at(token) }) {
             let error = self.error_at(token, format_args!("redefinition of value '{name}'"));
-            return Err(error.note(self.loc_at(earlier.token as usize), "first defined here"));
+            return Err(error.note(earlier.loc, "first defined here"));
         }
         self.names.defined.push(name);
         for number in 0..if self.names.forward.is_empty() { 0 } else { count } {
@@ -131,8 +134,8 @@ impl<'a> Parser<'a> {
     }
 
     fn label_entry(&mut self, BlockRef(token): BlockRef) -> &mut Label {
-        let entry = self.names.labels.entry(self.text_at(token));
-        entry.or_insert_with(|| Label { block: self.ir.new_block(), token, is_defined: false })
+        let (first_use, entry) = (self.loc_at(token), self.names.labels.entry(self.text_at(token)));
+        entry.or_insert_with(|| Label { block: self.ir.new_block(), first_use, is_defined: false })
     }
 
     pub(super) fn use_block(&mut self, label: BlockRef) -> Block {

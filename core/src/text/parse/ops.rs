@@ -13,6 +13,12 @@ pub(super) struct Head {
     results: SmallVec<[(ValueRef, u32); 2]>,
 }
 
+impl Head {
+    pub fn names_results(&self) -> bool {
+        !self.results.is_empty()
+    }
+}
+
 impl Parser<'_> {
     pub(super) fn op_head(&mut self) -> Result<Head> {
         let results = self.result_names()?;

@@ -5,6 +5,7 @@ use super::ops::Head;
 use super::{Argument, Brace, Parser};
 use crate::text::{Kind, MAX_REGION_DEPTH};
 use crate::{Block, Point, Result, Traits};
+use std::rc::Rc;
 
 /// An op whose regions are being read.
 struct Frame<'a> {
@@ -20,6 +21,7 @@ struct Frame<'a> {
 impl<'a> Parser<'a> {
     /// Reads an op with all that is inside it, and appends it to `block`.
     pub(super) fn whole_op(&mut self, block: Block) -> Result<()> {
+        self.forget_tokens(&[]);
         let mut stack = Vec::from_iter(self.begin_op(block)?);
         loop {
             let depth = stack.len();
@@ -39,9 +41,23 @@ impl<'a> Parser<'a> {
                     let block = self.block_header()?;
                     region.insert_block(self.ir, region.blocks(self.ir).len(), block);
                 }
-                (_, Some(block)) => stack.extend(self.begin_op(block)?),
+                (_, Some(block)) => {
+                    self.forget_tokens(&stack);
+                    stack.extend(self.begin_op(block)?);
+                }
                 (_, None) => drop(region.add_block(self.ir, &[])),
             }
+        }
+    }
+
+    /// Between ops, frees the tokens that have been read, unless an open op has names among them still to define.
+    fn forget_tokens(&mut self, stack: &[Frame]) {
+        let looks_back = |frame: &Frame| frame.head.names_results() || frame.regions.iter().any(Option::is_some);
+        if self.tokens.is_worth_forgetting(self.position)
+            && !stack.iter().any(looks_back)
+            && let Some(tokens) = Rc::get_mut(&mut self.tokens)
+        {
+            tokens.forget_before(self.position);
         }
     }
 

@@ -52,10 +52,14 @@ impl fmt::Write for Printer<'_> {
     }
 }
 
+const TYPICAL_OP_BYTES: usize = 128;
+
 /// The text of `op`. A top-level op comes with its aliases and its trailer, so that the text can be read back.
 pub fn print(ir: &Ir, op: Op, options: PrintOptions) -> String {
     let mut p = Printer::new(ir, options);
     let is_file = op.parent(ir).is_none();
+    // Pages that stay unused cost nothing, while growing would hold the text twice.
+    p.out.reserve(if is_file { ir.op_count() * TYPICAL_OP_BYTES } else { 0 });
     p.aliases = is_file.then(Default::default);
     p.names = names::Names::assign(ir, op, options.generic);
     p.default_dialect = op.parent(ir).unwrap_or(op).definition(ir).default_dialect;
