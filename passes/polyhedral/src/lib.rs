@@ -65,8 +65,9 @@ pub struct AffineToGpu {
     pub shared_bytes: i64,
     /// Hoist an invariant load from a function's argument even to where the program would not have made it.
     pub assume_dereferenceable_args: bool,
-    /// isl's budget for each step on a nest. If scheduling needs more, the nest's own loops are used. 0 is no limit.
-    #[option(default = 2_000_000)]
+    /// isl's budget for each step on a nest. If scheduling needs over a quarter, the nest's own loops are used.
+    /// 0 is no limit.
+    #[option(default = 20_000_000)]
     pub max_operations: u64,
     /// Write each nest's model and order to `FUNCTION.N.jscop` in this folder.
     pub export_jscop: Option<String>,

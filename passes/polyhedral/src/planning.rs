@@ -72,7 +72,7 @@ pub fn plan(ir: &Ir, model: &mut Model, source: SourceNest, is_final: bool, opti
         }
         // Loops inside an op that is copied whole have not been looked at.
         let hides_loop =
-            |action: &Action| matches!(action, Action::Op(op) if op.walk(ir).any(|op| model::is_loop(op, ir)));
+            |action: &Action| matches!(action, Action::Op { op, .. } if op.walk(ir).any(|op| model::is_loop(op, ir)));
         return Err(Refusal {
             is_final: !all.iter().flat_map(|&id| &model.statements[id].actions).any(hides_loop),
             ..refusal
@@ -90,7 +90,7 @@ fn is_read_otherwise(ir: &Ir, model: &Model, nest: &SourceNest, array: ArrayId) 
 
 /// isl's schedule, or the nest's own loops if that takes too long to find or too much memory to run.
 fn best(model: &Model, source: SourceNest, options: &Options) -> Result<PlannedNest> {
-    isl::budget(options.max_operations);
+    isl::budget(options.max_operations.div_ceil(4));
     let attempt = || {
         let dependences = Accesses::of(model, &source.statements).dependences()?;
         finish(model, source.clone(), schedule::with_isl(model, &source.statements, &dependences)?, dependences.live_in)

@@ -223,7 +223,7 @@ fn arrays(ir: &Ir, model: &Model, region: &Region, plan: &Plan) -> Vec<ArrayRepo
             },
         ));
     }
-    places.sort_by_key(|&(array, _)| array);
+    places.sort_by_cached_key(|&(array, _)| Location::of(model.arrays[array].loc, ir));
     places.into_iter().map(|(array, memory)| ArrayReport { name: name(ir, model, array), memory }).collect()
 }
 

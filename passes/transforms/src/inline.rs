@@ -2,8 +2,8 @@
 
 use crate::symbol_dce::{erase_dead_symbols, require_symbol_table};
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_base::cf;
 use terrace_base::func::ConditionallyInlinable;
+use terrace_base::{cf, memref};
 use terrace_core::prelude::*;
 
 /// Replaces calls with the bodies of their functions, and erases the private functions that are then unused.
@@ -31,7 +31,7 @@ impl Run for Inline {
             // Last first, so that splitting a block at a call moves each op once.
             for &(call, callee) in graph.calls[&caller].iter().rev() {
                 let is_wanted = !self.only_in_loops || repeated.contains(&caller) || is_in_loop(cx, call);
-                if is_wanted && inlinable.contains(&callee) && fits(cx, call, callee) {
+                if is_wanted && inlinable.contains(&callee) && fits(cx, call, callee, self.only_in_loops) {
                     inline(&mut Rewriter::before(cx, call), call, callee);
                 }
             }
@@ -117,10 +117,18 @@ fn straight_line(ir: &Ir, body: Region) -> Option<Block> {
 }
 
 /// Whether the body of `callee` may stand in the place of `call`. Blocks go only where their values stay symbols.
-fn fits(ir: &Ir, call: Op, callee: Op) -> bool {
+///
+/// With `stack_is_scoped`, stack buffers may go into a loop that is an allocation scope. terrace's back ends free those
+/// after each iteration; upstream's do not.
+fn fits(ir: &Ir, call: Op, callee: Op, stack_is_scoped: bool) -> bool {
     let (Some(body), Some(parent)) = (body(ir, callee), call.parent(ir)) else { return false };
     let may_branch = parent.has(ir, Traits::AffineScope) && !parent.has(ir, Traits::SingleBlock);
-    let allows = |op: Op| op.interface::<dyn ConditionallyInlinable>(ir).is_none_or(|op| op.can_inline_at(ir, call));
+    let in_scoped_loop = call.ancestors(ir).find(|op| op.interface::<dyn LoopLike>(ir).is_some());
+    let takes_stack = stack_is_scoped && in_scoped_loop.is_some_and(|op| op.has(ir, Traits::AllocationScope));
+    let allows = |op: Op| {
+        takes_stack && op.is::<memref::Alloca>(ir)
+            || op.interface::<dyn ConditionallyInlinable>(ir).is_none_or(|op| op.can_inline_at(ir, call))
+    };
     !call.is_erased(ir)
         && call.attr(ir, "no_inline").is_none()
         && call.nearest_symbol_table(ir) == callee.nearest_symbol_table(ir)

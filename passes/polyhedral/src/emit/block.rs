@@ -178,10 +178,9 @@ impl Block<'_> {
     pub fn shared_target(&self, id: TileId, shared: &SharedTile, subscripts: &[Term]) -> Result<Target> {
         let tile = &self.plan.tiles[id];
         let array = &self.homes.model.arrays[tile.array];
-        let pitch = shared.layout.shape[shared.layout.shape.len() - 1];
         let widest = if array.element == Type::I1 { 1 } else { VECTOR_BYTES / array.element_bytes };
         let kind = if tile.drain.is_none() { Kind::Unchanging } else { Kind::Plain };
-        let buffer = Buffer { memref: self.tiles[id], alignment: widest.min(pitch & -pitch), kind };
+        let buffer = Buffer { memref: self.tiles[id], alignment: widest.min(shared.layout.alignment()), kind };
         let stage = shared.double_buffered.then(|| Term::from(self.stage));
         let offsets = shared.layout.dims.iter().map(|&dim| &subscripts[dim] - &shared.extents[dim].start);
         Target::new(buffer, false, &stage.into_iter().chain(offsets).map(Some).collect_vec())

@@ -220,8 +220,7 @@ impl<'a> Host<'a> {
             let mut items = Vec::new();
             for (placed, plan) in kernels.iter().zip(here) {
                 // A convex domain keeps isl from emitting a kernel once for each piece. The launch has its own test.
-                let exact = plan.body.active.exists(&plan.body.point);
-                let domain = if exact.hull().bounds(&placed.loops)? { exact.hull() } else { exact };
+                let domain = plan.body.active.exists(&plan.body.point).cover(&placed.loops)?;
                 items.push(Scanned { domain, iterators: placed.loops.clone(), time: placed.time(nest::depth(item)) });
             }
             let code = isl::scan(&items, &Formula::always())?;

@@ -19,15 +19,19 @@ use crate::model::Origin;
 pub fn launch(b: &mut Builder, homes: &Homes, plan: &Plan, known: &Formula) -> Result<()> {
     let blocks = plan.mapping.axes.iter().map(|axis| axis.block).collect_vec();
     let busy_blocks = (&plan.body.active & &plan.mapping.in_tile()).exists(&plan.body.point);
-    let has_work = busy_blocks.exists(&blocks);
+    // The grid is a box around them, in which each block tests whether it is busy.
+    let grid_blocks = busy_blocks.cover(&blocks)?;
+    let along = |&block: &Var| {
+        grid_blocks.exists(&blocks.iter().copied().filter(|&other| other != block).collect_vec()).cover(&[block])
+    };
+    let ranges: Vec<_> = blocks.iter().map(along).try_collect()?;
+    let has_work = Formula::all(ranges.iter().chain([&grid_blocks]).map(|range| range.exists(&blocks)));
     let condition = b.formula(&has_work, known)?;
     b.when(condition, |b| {
         let mut known = known & &has_work.hull();
         let (mut firsts, mut counts) = (Vec::new(), Vec::new());
-        for &block in &blocks {
-            let range = busy_blocks.exists(&blocks.iter().copied().filter(|&other| other != block).collect_vec());
-            let (first, last) =
-                (b.term(&range.minimum(block).given(&has_work))?, b.term(&range.maximum(block).given(&has_work))?);
+        for (&block, range) in blocks.iter().zip(&ranges) {
+            let (first, last) = b.bounds(range, block, &has_work)?;
             counts.push(&(&last - &first) + 1);
             firsts.push(first);
             known = &known & &range.hull();

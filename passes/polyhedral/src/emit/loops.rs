@@ -8,7 +8,7 @@ use super::block::Block;
 use super::builder::Builder;
 use super::copies::Guards;
 use super::linear::Linear;
-use crate::isl::{Comparison, Formula, Result, Var};
+use crate::isl::{Comparison, Formula, Result};
 use crate::kernel::{BlockLoop, Step, Storage};
 
 impl Block<'_> {
@@ -18,12 +18,12 @@ impl Block<'_> {
         let condition = b.formula(&runs, known)?;
         b.when(condition, |b| {
             let (here, in_range) = (known & &runs, known & &range.hull());
-            let (first, last) = bounds(b, range, counter, &here)?;
+            let (first, last) = b.bounds(range, counter, &here)?;
             if (&here & &has_whole).is_never()? {
                 return self.plain_loop(b, block_loop, (&first, &last), &in_range, Guards::UnlessWhole);
             }
             let is_whole_somewhere = b.formula(&has_whole, &here)?;
-            let (first_whole, last_whole) = bounds(b, whole, counter, &(&here & &has_whole))?;
+            let (first_whole, last_whole) = b.bounds(whole, counter, &(&here & &has_whole))?;
             let head_end = b.select(is_whole_somewhere, &(&first_whole + -1), &(&first + -1));
             let tail_start = b.select(is_whole_somewhere, &(&last_whole + 1), &first);
 
@@ -110,9 +110,4 @@ impl Block<'_> {
         })?;
         Ok(())
     }
-}
-
-/// The least and the greatest value of `counter`, wherever `known` holds.
-fn bounds(b: &mut Builder, values: &Formula, counter: Var, known: &Formula) -> Result<(Linear, Linear)> {
-    Ok((b.term(&values.minimum(counter).given(known))?, b.term(&values.maximum(counter).given(known))?))
 }

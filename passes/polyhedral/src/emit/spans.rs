@@ -1,4 +1,4 @@
-//! Host code that works out which part of an array a region touches.
+//! Code that works out the range of a variable, and so which part of an array a region touches.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -27,6 +27,11 @@ pub struct Rows {
 }
 
 impl Builder<'_> {
+    /// The least and the greatest value of `var`, wherever `known` holds.
+    pub fn bounds(&mut self, values: &Formula, var: Var, known: &Formula) -> Result<(Linear, Linear)> {
+        Ok((self.term(&values.minimum(var).given(known))?, self.term(&values.maximum(var).given(known))?))
+    }
+
     /// The values that `var` takes in any of `parts`, whatever `others` are.
     ///
     /// The parts are joined here and not in isl, where unrelated parameters would multiply the cases.
@@ -35,10 +40,8 @@ impl Builder<'_> {
         let mut by_condition = IndexMap::<Truth, Span>::new();
         for values in parts.iter().map(|part| part.exists(&others)) {
             let exist = values.exists(&[var]);
-            let span = Span {
-                first: self.term(&values.minimum(var).given(&exist))?,
-                end: &self.term(&values.maximum(var).given(&exist))? + 1,
-            };
+            let (first, last) = self.bounds(&values, var, &exist)?;
+            let span = Span { first, end: &last + 1 };
             let condition = self.formula(&exist, &Formula::always())?;
             let joined = by_condition.get(&condition).cloned().map(|so_far| self.join(&so_far, &span));
             by_condition.insert(condition, joined.unwrap_or(span));

@@ -55,16 +55,10 @@ type Values = FxHashMap<Value, Vec<Value>>;
 impl StatementEmitter<'_> {
     pub fn emit(&self, b: &mut Builder, slots: &[Slot]) -> Result<()> {
         let (outer_loc, mut values) = (b.rw.loc, Values::default());
-        let mut next_access = 0;
         for action in &self.statement.actions {
             let (result, computed) = match *action {
-                Action::Load { access, result } => {
-                    (b.rw.loc, next_access) = (self.statement.accesses[access].loc, access + 1);
-                    let addresses = self.targets[access].addresses(b, slots);
-                    (result, b.load(self.targets[access].buffer, &addresses))
-                }
+                Action::Load { access, result } => (result, self.load(b, access, slots)),
                 Action::Store { access, value } => {
-                    (b.rw.loc, next_access) = (self.statement.accesses[access].loc, access + 1);
                     self.store(b, access, slots, &self.at_slots(&values, value, slots.len()))?;
                     continue;
                 }
@@ -77,20 +71,20 @@ impl StatementEmitter<'_> {
                     (result, slots.iter().map(index).collect())
                 }
                 Action::Copy { result, value } => (result, self.at_slots(&values, value, slots.len())),
-                Action::Constant { result, value } => (result, vec![b.constant(value); slots.len()]),
-                Action::Combine { result, operands, kind } => {
-                    let [totals, parts] = operands.map(|operand| self.at_slots(&values, operand, slots.len()));
-                    (
-                        result,
-                        totals
-                            .into_iter()
-                            .zip(parts)
-                            .map(|(total, part)| arith::combine(&mut b.rw, kind, total, part))
-                            .collect(),
-                    )
+                Action::Initialise { access, value } => {
+                    let values = vec![b.constant(value); slots.len()];
+                    self.store(b, access, slots, &values)?;
+                    continue;
                 }
-                Action::Op(op) => {
-                    next_access += self.copy_op(b, op, next_access, slots, &mut values);
+                Action::Accumulate { access, value, operation } => {
+                    let pairs = self.load(b, access, slots).into_iter().zip(self.at_slots(&values, value, slots.len()));
+                    let totals =
+                        pairs.map(|(total, part)| arith::combine(&mut b.rw, operation.kind, total, part)).collect_vec();
+                    self.store(b, access + 1, slots, &totals)?;
+                    continue;
+                }
+                Action::Op { op, access } => {
+                    self.copy_op(b, op, access, slots, &mut values);
                     continue;
                 }
             };
@@ -104,7 +98,14 @@ impl StatementEmitter<'_> {
         values.get(&value).cloned().unwrap_or_else(|| vec![self.invariants.get(value); slots])
     }
 
+    fn load(&self, b: &mut Builder, access: usize, slots: &[Slot]) -> Vec<Value> {
+        b.rw.loc = self.statement.accesses[access].loc;
+        let addresses = self.targets[access].addresses(b, slots);
+        b.load(self.targets[access].buffer, &addresses)
+    }
+
     fn store(&self, b: &mut Builder, access: usize, slots: &[Slot], values: &[Value]) -> Result<()> {
+        b.rw.loc = self.statement.accesses[access].loc;
         let target = &self.targets[access];
         let only = self.statement.accesses[access].only.as_ref();
         let condition = only.map_or(Ok(Expr::Int(1)), |only| only.to_expr(&self.statement.domain))?;
@@ -119,10 +120,10 @@ impl StatementEmitter<'_> {
         Ok(())
     }
 
-    /// Copies `op` for each slot, or for each set of operands if it touches no memory. Returns how many accesses it has.
-    fn copy_op(&self, b: &mut Builder, op: Op, first_access: usize, slots: &[Slot], values: &mut Values) -> usize {
+    /// Copies `op` for each slot, or for each set of operands if it touches no memory.
+    fn copy_op(&self, b: &mut Builder, op: Op, first_access: usize, slots: &[Slot], values: &mut Values) {
         let accesses_in = |b: &Builder, op: Op| op.walk(&b.rw).filter_map(|op| MemoryOp::of(op, &b.rw)).collect_vec();
-        let accesses = accesses_in(b, op).len();
+        let touches_memory = !accesses_in(b, op).is_empty();
         let inputs = op.operands(&b.rw).iter().copied().chain(op.captures(&b.rw)).collect_vec();
         let columns = inputs.iter().map(|&input| self.at_slots(values, input, slots.len())).collect_vec();
         let sources = op.results(&b.rw).to_vec();
@@ -130,7 +131,7 @@ impl StatementEmitter<'_> {
         let mut copies = FxHashMap::<Vec<Value>, Vec<Value>>::default();
         for (position, slot) in slots.iter().enumerate() {
             let operands = columns.iter().map(|column| column[position]).collect_vec();
-            if accesses > 0 || !copies.contains_key(&operands) {
+            if touches_memory || !copies.contains_key(&operands) {
                 let mut mapping = Mapping::new();
                 mapping.insert_all(&inputs, &operands);
                 let copy = b.rw.clone_op(op, &mut mapping);
@@ -147,7 +148,6 @@ impl StatementEmitter<'_> {
             results.iter_mut().zip(&copies[&operands]).for_each(|(column, &value)| column.push(value));
         }
         values.extend(sources.into_iter().zip(results));
-        accesses
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use isl_rs::{ASTExpr, ASTNode, ASTNodeType, Context, Id, LibISLError, PwAff, Set, UnionMap};
+use isl_rs::{ASTExpr, ASTNode, ASTNodeType, Id, LibISLError, PwAff, Set, UnionMap};
 
 use super::{Result, with_context};
 
@@ -17,16 +17,12 @@ unsafe extern "C" {
     fn isl_ast_build_node_from_schedule_map(build: usize, schedule: usize) -> usize;
 }
 
-/// Makes an identifier whatever is left of the budget, since naming a variable cannot fail.
-pub fn id(context: &Context, name: &str) -> Id {
+pub fn id(name: &str) -> Result<Id> {
     let name = CString::new(name).expect("variable names have no NUL");
-    let limit = context.get_max_operations();
-    context.set_max_operations(0);
     // SAFETY: the context is live, and isl copies the name.
-    let ptr = unsafe { isl_id_alloc(context.ptr, name.as_ptr(), std::ptr::null_mut()) };
-    context.set_max_operations(limit);
-    assert_ne!(ptr, 0, "out of memory");
-    Id { ptr, should_free_on_drop: true }
+    let ptr =
+        checked(with_context(|context| unsafe { isl_id_alloc(context.ptr, name.as_ptr(), std::ptr::null_mut()) }))?;
+    Ok(Id { ptr, should_free_on_drop: true })
 }
 
 /// isl numbers the kinds of node from one and isl-rs from zero, so its own `get_type` is off by one.
@@ -44,7 +40,7 @@ fn checked(ptr: usize) -> Result<usize> {
     with_context(|context| {
         let kind = context.last_error();
         context.reset_error();
-        Err(LibISLError::new(kind, "code generation failed").into())
+        Err(LibISLError::new(kind, "no result").into())
     })
 }
 

@@ -74,6 +74,12 @@ impl Formula {
         Self::build(|| Ok(Set::from_basic_set(self.take()?.remove_divs()?.simple_hull()?)?))
     }
 
+    /// A formula that this one implies and that still bounds `vars`: a conjunction, if there is one.
+    pub fn cover(&self, vars: &[Var]) -> Result<Self> {
+        let hull = self.hull();
+        Ok(if hull.bounds(vars)? { hull } else { self.clone() })
+    }
+
     pub fn is_never(&self) -> Result<bool> {
         Ok(self.get()?.is_empty()?)
     }

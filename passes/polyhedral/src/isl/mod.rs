@@ -8,6 +8,7 @@
 //! The error surfaces at the first question asked of that value, so a failure can never pass for an answer.
 
 mod ast;
+mod budget;
 mod ffi;
 mod formula;
 mod relation;
@@ -22,6 +23,7 @@ use std::mem::ManuallyDrop;
 use isl_rs::{Context, DimType, Id, IdList, LibISLError, MultiId, Options, Space, Val};
 
 pub use ast::{Code, Comparison, Expr, Operator, Scanned, scan};
+pub use budget::budget;
 pub use formula::{Extent, Formula, volume};
 pub use relation::{Flow, Relation, Tuple};
 pub use scheduler::{Band, Constraints, Tree};
@@ -58,20 +60,12 @@ thread_local! {
         Options::set_on_error(&context, ON_ERROR_CONTINUE).expect("a fresh context takes options");
         ManuallyDrop::new(context)
     };
-    static IDS: RefCell<Vec<ManuallyDrop<Id>>> = const { RefCell::new(Vec::new()) };
+    /// isl's name for each variable, once it has needed one.
+    static IDS: RefCell<Vec<Option<Id>>> = const { RefCell::new(Vec::new()) };
 }
 
 fn with_context<T>(work: impl FnOnce(&Context) -> T) -> T {
     CONTEXT.with(|context| work(context))
-}
-
-/// Allows isl `operations` more steps (allocations and pivots), after which everything fails until the next call.
-pub fn budget(operations: u64) {
-    with_context(|context| {
-        context.reset_error();
-        context.reset_operations();
-        context.set_max_operations(operations);
-    });
 }
 
 /// An integer unknown: a parameter, a loop counter, a coordinate.
@@ -81,9 +75,8 @@ pub struct Var(u32);
 impl Var {
     pub fn fresh() -> Self {
         IDS.with_borrow_mut(|ids| {
-            let var = Self(ids.len() as u32);
-            ids.push(ManuallyDrop::new(with_context(|context| ffi::id(context, &format!("v{}", var.0)))));
-            var
+            ids.push(None);
+            Self(ids.len() as u32 - 1)
         })
     }
 
@@ -96,7 +89,10 @@ impl Var {
     }
 
     fn id(self) -> Result<Id> {
-        Ok(IDS.with_borrow(|ids| ids[self.0 as usize].copy())?)
+        IDS.with_borrow_mut(|ids| match &mut ids[self.0 as usize] {
+            Some(id) => Ok(id.copy()?),
+            none => Ok(none.insert(ffi::id(&format!("v{}", self.0))?).copy()?),
+        })
     }
 }
 

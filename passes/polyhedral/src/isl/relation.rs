@@ -178,7 +178,8 @@ impl Relation {
             for position in 0..parts.size()? {
                 let part = Map::from_basic_map(parts.get_at(position)?)?;
                 let nameless = part.copy()?.reset_tuple_id(DimType::In)?.reset_tuple_id(DimType::Out)?;
-                let is_shift = map.dim(DimType::In)? == map.dim(DimType::Out)? && nameless.deltas()?.project_out_all_params()?.is_singleton()?;
+                let is_shift = map.dim(DimType::In)? == map.dim(DimType::Out)?
+                    && nameless.deltas()?.project_out_all_params()?.is_singleton()?;
                 all = all.add_map(if is_shift { Map::from_basic_map(part.affine_hull()?)? } else { part })?;
             }
         }

@@ -44,15 +44,22 @@ impl Names {
                 map = map.set_dim_name(DimType::Param, position, name)?;
             }
         }
-        for (side, letter) in [(DimType::In, 'i'), (DimType::Out, 'o')] {
+        for position in 0..map.dim(DimType::In)? as u32 {
+            map = map.set_dim_name(DimType::In, position, &format!("i{position}"))?;
+        }
+        // Coordinates without names print as their values alone.
+        let range = map.get_space()?.range()?;
+        let mut nameless = range.copy()?.params()?.add_unnamed_tuple_ui(range.dim(DimType::Set)? as u32)?;
+        if range.has_tuple_name(DimType::Set)? {
+            nameless = nameless.set_tuple_name(DimType::Set, range.get_tuple_name(DimType::Set)?)?;
+        }
+        map = map.apply_range(Map::identity(nameless.map_from_set()?)?)?;
+        for side in [DimType::In, DimType::Out] {
             let inner = if map.has_tuple_name(side)? { map.get_tuple_name(side)?.to_owned() } else { String::new() };
             map = match self.tuples.iter().find(|(tuple, _)| tuple.name() == inner) {
                 Some((_, name)) => map.set_tuple_name(side, name)?,
                 None => map.reset_tuple_id(side)?,
             };
-            for position in 0..map.dim(side)? as u32 {
-                map = map.set_dim_name(side, position, &format!("{letter}{position}"))?;
-            }
         }
         Ok(map)
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Body, Reference, Scope};
-use crate::isl::{Extent, Formula, Result, Var};
+use crate::isl::{Extent, Formula, Result, Term, Var};
 use crate::model::{Access, ArrayId};
 
 /// References that all use one copy of the array. No reference outside it, in the same scope, touches an element
@@ -30,9 +30,13 @@ impl Footprints<'_> {
         self.scope.inner(&self.body.statements[statement])
     }
 
+    /// `point, iteration -> element`.
+    fn instances(&self, reference: Reference, domain: &Formula) -> Formula {
+        &(domain & &self.scope.window) & &self.access(reference).touches(&self.element)
+    }
+
     fn touched(&self, reference: Reference, domain: &Formula) -> Formula {
-        (&(domain & &self.scope.window) & &self.access(reference).touches(&self.element))
-            .exists(self.inner_loops(reference))
+        self.instances(reference, domain).exists(self.inner_loops(reference))
     }
 
     /// `point -> element`.
@@ -61,17 +65,29 @@ impl Footprints<'_> {
         Formula::any(group.references.iter().filter(|&&r| self.access(r).writes).map(|&r| self.of_point(r)))
     }
 
-    /// `point -> element`: those that may be read before they are written.
-    ///
-    /// Conservative: a write hides a read only if it comes first and they share no loop.
+    /// `point -> element`: those that are read before they are written.
     pub fn live_in(&self, group: &Group) -> Formula {
-        let exposed = |(position, &read): (usize, &Reference)| {
-            let apart =
-                |write| self.inner_loops(write).first().is_none_or(|l| self.inner_loops(read).first() != Some(l));
-            let earlier = group.references[..position].iter().filter(|&&r| self.access(r).writes && apart(r));
-            earlier.fold(self.of_point(read), |left, &write| left.without(&self.of_point(write)))
+        let writes = || group.references.iter().filter(|&&reference| self.access(reference).writes);
+        let exposed = |&read: &Reference| {
+            let all = self.instances(read, &self.body.statements[read.0].domain);
+            writes()
+                .fold(all, |left, &write| left.without(&self.written_before(write, read)))
+                .exists(self.inner_loops(read))
         };
-        Formula::any(group.references.iter().enumerate().filter(|&(_, &r)| !self.access(r).writes).map(exposed))
+        Formula::any(group.references.iter().filter(|&&reference| !self.access(reference).writes).map(exposed))
+    }
+
+    /// `iteration of read -> element`: those that `write` has written by then.
+    fn written_before(&self, write: Reference, read: Reference) -> Formula {
+        let (loops, earlier) = (self.inner_loops(write), Var::many(self.inner_loops(write).len()));
+        let renamed = loops.iter().zip(&earlier).map(|(&counter, &copy)| (counter, Term::from(copy))).collect_vec();
+        let shared = loops.iter().zip(self.inner_loops(read)).take_while(|(mine, theirs)| mine == theirs).count();
+        let in_same_iteration = if write < read { Formula::always() } else { Formula::never() };
+        let comes_first = renamed[..shared].iter().rfold(in_same_iteration, |if_equal, (counter, copy)| {
+            &copy.below(&(*counter).into()) | &(&copy.equals(&(*counter).into()) & &if_equal)
+        });
+        (&self.instances(write, &self.body.statements[write.0].domain).substitute(&renamed) & &comes_first)
+            .exists(&earlier)
     }
 
     /// Joins the references that have the same subscripts, or overlap where one of them writes.

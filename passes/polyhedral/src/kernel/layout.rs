@@ -43,10 +43,9 @@ impl Layout {
             (0..=last).filter(|&dim| dim != innermost && extents[dim].length > 1).chain([innermost]).collect_vec();
 
         let copy_width = copy_width(array, extents, mapping.threads())?;
+        let lengths = extents.iter().map(|extent| extent.length);
         let copy = Pattern {
-            lanes: (0..WARP)
-                .map(|lane| unravel(lane * copy_width, extents.iter().map(|extent| extent.length)))
-                .collect(),
+            lanes: (0..WARP).map(|lane| unravel(lane * copy_width, lengths.clone())).collect(),
             width: if innermost == last { copy_width } else { 1 },
         };
         let uses = slopes.iter().map(|slopes| Pattern {
@@ -55,7 +54,8 @@ impl Layout {
         });
         let patterns = uses.chain([copy]).collect_vec();
 
-        let granule = patterns.iter().map(|pattern| pattern.width).max().unwrap_or(1);
+        // The copy may lose its width to an odd pitch, if that saves more conflicts than it costs stores.
+        let granule = widths[innermost];
         let shortest = (extents[innermost].length as u64).next_multiple_of(granule as u64) as i64;
         let with_pitch = |pitch| {
             let shape = dims[..dims.len() - 1].iter().map(|&dim| extents[dim].length).chain([pitch]).collect();
@@ -66,9 +66,16 @@ impl Layout {
         Ok(candidates.min_by_key(cycles).unwrap_or_else(|| with_pitch(shortest)))
     }
 
-    /// How many passes the banks need to serve a warp. Wide accesses go a half or a quarter of a warp at a time.
+    /// The greatest power of two that each row starts at a multiple of.
+    pub fn alignment(&self) -> i64 {
+        1 << self.shape[self.shape.len() - 1].trailing_zeros()
+    }
+
+    /// How many passes the banks need to give each lane of a warp as many elements as the widest access has bytes.
+    /// Wide accesses go a half or a quarter of a warp at a time.
     fn cycles(&self, pattern: &Pattern, element_bytes: i64) -> usize {
-        let words = (pattern.width * element_bytes / BANK_BYTES).max(1);
+        let width = pattern.width.min(self.alignment());
+        let words = (width * element_bytes / BANK_BYTES).max(1);
         let first_word = |element: &Vec<i64>| {
             let offset = self.dims.iter().zip(&self.shape).fold(0, |offset, (&dim, size)| offset * size + element[dim]);
             (offset * element_bytes).div_euclid(BANK_BYTES)
@@ -77,7 +84,8 @@ impl Layout {
             let touched = lanes.iter().map(first_word).flat_map(|first| first..first + words).unique();
             touched.counts_by(|word| word.rem_euclid(BANKS)).into_values().max().unwrap_or(0)
         };
-        pattern.lanes.chunks((WARP / words).max(1) as usize).map(passes).sum()
+        pattern.lanes.chunks((WARP / words).max(1) as usize).map(passes).sum::<usize>()
+            * (VECTOR_BYTES / width) as usize
     }
 }
 

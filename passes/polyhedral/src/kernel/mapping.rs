@@ -221,9 +221,10 @@ fn by_contiguity(model: &Model, body: &Body) -> Result<Vec<Var>> {
 /// A contraction is a loop with two operands that change along it, each of which is the same along some coordinate
 /// that the other follows. Returns those coordinates for each of the two, best first.
 ///
-/// What the statement computes does not matter: its points are independent whatever it does.
+/// What the statement computes does not matter: its points are independent whatever it does. But its
+/// accesses must all be certain, or its results could not stay in registers.
 fn find_contraction(body: &Body, axes: &[Axis]) -> Result<Option<[Vec<Var>; 2]>> {
-    for local in &body.statements {
+    for local in body.statements.iter().filter(|local| local.accesses.iter().all(Access::is_regular)) {
         let operands = streamed_operands(local, axes)?;
         for [(a, a_follows), (b, b_follows)] in operands.iter().array_combinations() {
             let only = |mine: &[Var], other: &[Var]| mine.iter().copied().filter(|p| !other.contains(p)).collect_vec();
@@ -248,7 +249,7 @@ fn find_contraction(body: &Body, axes: &[Axis]) -> Result<Option<[Vec<Var>; 2]>>
 /// The reads that change along the statement's loops, with the coordinates that each follows, in the order of `axes`.
 fn streamed_operands<'a>(local: &'a Local, axes: &[Axis]) -> Result<Vec<(&'a Access, Vec<Var>)>> {
     let mut operands = Vec::new();
-    for access in local.accesses.iter().filter(|access| !access.writes && !access.opaque) {
+    for access in local.accesses.iter().filter(|access| !access.writes) {
         if access.involves_any(&local.loops)? {
             let mut follows = Vec::new();
             for axis in axes {

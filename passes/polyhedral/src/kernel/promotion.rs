@@ -9,7 +9,7 @@ use crate::isl::{Extent, Formula, Result, Var, volume};
 use crate::model::Model;
 
 /// A copy is unrolled, so this bounds the code for it.
-const MOST_COPIED_BY_A_THREAD: i64 = 32;
+const MOST_COPIED_BY_A_THREAD: i64 = 40;
 
 /// A tile, or the reason for having none.
 type Choice = Result<Tile, &'static str>;
@@ -21,8 +21,8 @@ pub struct Promotion<'a> {
     pub scope: &'a Scope,
     /// The statements of each part of the scope. A group within one of several parts is left to that part.
     pub parts: &'a [Vec<usize>],
-    /// Whether a loop in the scope can still be cut into strips, which would make for smaller tiles.
-    pub has_long_loop: bool,
+    /// The loops in the scope that can still be cut into strips.
+    pub long_loops: &'a [Var],
 }
 
 impl Promotion<'_> {
@@ -117,7 +117,10 @@ impl Promotion<'_> {
             return Ok(Err(NO_GAIN));
         }
         let Some(benefit) = self.benefit(footprints, group, &extents)? else { return Ok(Err(NO_GAIN)) };
-        let most_bytes = self.choices.shared_bytes / if self.has_long_loop { 8 } else { 1 };
+        // A large tile is left to an inner scope if it would be smaller there. Otherwise that would only copy it again.
+        let mut follows =
+            group.references.iter().map(|&reference| footprints.access(reference).involves_any(self.long_loops));
+        let most_bytes = self.choices.shared_bytes / if follows.fold_ok(false, |any, one| any || one)? { 8 } else { 1 };
         if volume(&extents) > (MOST_COPIED_BY_A_THREAD * mapping.threads()).min(most_bytes / array.element_bytes) {
             return Ok(Err(NO_ROOM));
         }

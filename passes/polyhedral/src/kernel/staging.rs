@@ -32,11 +32,11 @@ struct Stager<'a> {
 impl Stager<'_> {
     fn scope(&mut self, nests: &[Nest<usize>], scope: &Scope) -> Result<Vec<Step>> {
         let parts = nests.chunk_by(|a, b| matches!((a, b), (Nest::Leaf(_), Nest::Leaf(_)))).collect_vec();
-        let has_long_loop = !scope.is_strip && self.iterations(nests)?.is_none();
+        let long_loops = if scope.is_strip { Vec::new() } else { self.long_loops(nests)? };
         let statements = parts.iter().map(|part| nest::leaves(part).copied().collect()).collect_vec();
         let (model, choices) = (self.model, self.choices);
-        let chosen =
-            Promotion { model, plan: self.plan, choices, scope, parts: &statements, has_long_loop }.choose()?;
+        let chosen = Promotion { model, plan: self.plan, choices, scope, parts: &statements, long_loops: &long_loops }
+            .choose()?;
         let first_tile = self.plan.tiles.len();
         for (references, choice) in chosen {
             match choice {
@@ -53,7 +53,7 @@ impl Stager<'_> {
 
         let mut steps = tiles.clone().filter(|&id| self.plan.tiles[id].fill.is_some()).map(Step::Fill).collect_vec();
         match parts[..] {
-            [[Nest::Loop(counter, body)]] if has_long_loop && self.is_dense(*counter, body)? => {
+            [[Nest::Loop(counter, body)]] if !long_loops.is_empty() && self.is_dense(*counter, body)? => {
                 steps.push(self.long_loop(nests, *counter, body, scope)?);
             }
             [_] => steps.push(self.compute(nests, scope)?),
@@ -101,6 +101,19 @@ impl Stager<'_> {
         let whole = range.where_covered(&iterations, &scope.window, &varying)?;
         let between = &whole.minimum(strip).at_most(&strip.into()) & &Term::from(strip).at_most(&whole.maximum(strip));
         Ok(if between.implies(&whole)? { whole } else { Formula::never() })
+    }
+
+    fn long_loops(&self, nests: &[Nest<usize>]) -> Result<Vec<Var>> {
+        let mut long = Vec::new();
+        for nest in nests.chunks(1) {
+            if let [Nest::Loop(counter, body)] = nest
+                && self.iterations(nest)?.is_none()
+            {
+                long.push(*counter);
+                long.extend(self.long_loops(body)?);
+            }
+        }
+        Ok(long)
     }
 
     /// The most instances that one statement of `nests` has at a point, or `None` if a loop is long.

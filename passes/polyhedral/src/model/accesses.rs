@@ -106,7 +106,13 @@ impl Extractor<'_> {
         let mut checked = self.expansion(at, memory);
         for index in indices {
             checked.push(match index {
-                Some(index) if self.assume_not(at, &index.wraps)? => Some(index),
+                Some(mut index) if self.assume_not(at, &index.wraps)? => {
+                    // Cases that the domain rules out would hide that the subscript is plainly affine.
+                    if index.term.pieces()? > 1 {
+                        index.term = index.term.given(&at.domain);
+                    }
+                    Some(index)
+                }
                 _ => None,
             });
         }

@@ -1,10 +1,11 @@
 //! The loops and conditionals whose iterations and branches are affine sets.
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 use terrace_affine as affine;
 use terrace_base::scf;
-use terrace_core::prelude::{Ir, Op, Value};
+use terrace_core::prelude::{Attr, Ir, Op, Traits, Value};
 
+use super::Operation;
 use super::indices::{Index, Indices, extremum};
 use crate::isl::{Formula, Term, Var};
 
@@ -22,31 +23,56 @@ pub struct Loop {
     pub wraps: Formula,
 }
 
+/// What one op stands for.
+#[derive(Default)]
+pub struct Loops {
+    /// Outermost first.
+    pub loops: Vec<Loop>,
+    /// What its results start from: values, or else constants.
+    pub inits: Vec<Value>,
+    pub identities: Vec<Attr>,
+    /// How each iteration adds to each result, if the loop is parallel.
+    pub operations: Vec<Operation>,
+}
+
 impl Indices<'_> {
-    /// The loops of `op`, outermost first, and the first values of those that it carries.
-    pub fn loops(&mut self, op: Op) -> Option<(Vec<Loop>, Vec<Value>)> {
-        let ir = self.ir;
+    pub fn loops(&mut self, op: Op) -> Option<Loops> {
+        let (ir, mut all) = (self.ir, Loops::default());
         if let Some(op) = op.cast::<affine::For>(ir) {
-            let only = Loop::new(&self.of_map(op.lower_bound(ir))?, &self.of_map(op.upper_bound(ir))?, op.step(ir))?;
-            return Some((vec![only], op.inits(ir).to_vec()));
-        }
-        if let Some(op) = op.cast::<scf::For>(ir).filter(|op| !op.unsigned(ir)) {
-            return Some((
-                vec![self.scf_loop(op.lower_bound(ir), op.upper_bound(ir), op.step(ir))?],
-                op.inits(ir).to_vec(),
-            ));
-        }
-        let loops: Option<_> = if !op.results(ir).is_empty() {
-            None
+            all.loops.push(Loop::new(
+                &self.of_map(op.lower_bound(ir))?,
+                &self.of_map(op.upper_bound(ir))?,
+                op.step(ir),
+            )?);
+            all.inits.extend(op.inits(ir));
+        } else if let Some(op) = op.cast::<scf::For>(ir).filter(|op| !op.unsigned(ir)) {
+            all.loops.push(self.scf_loop(op.lower_bound(ir), op.upper_bound(ir), op.step(ir))?);
+            all.inits.extend(op.inits(ir));
         } else if let Some(op) = op.cast::<affine::Parallel>(ir) {
-            let bounds = izip!(op.lower_bounds(ir), op.upper_bounds(ir), op.steps(ir));
-            bounds.map(|(lower, upper, step)| Loop::new(&self.of_map(lower)?, &self.of_map(upper)?, step)).collect()
+            for (lower, upper, step) in izip!(op.lower_bounds(ir), op.upper_bounds(ir), op.steps(ir)) {
+                all.loops.push(Loop::new(&self.of_map(lower)?, &self.of_map(upper)?, step)?);
+            }
+            for (kind, ty) in op.reductions(ir).into_iter().zip(op.result_types(ir)) {
+                all.identities.push(kind.identity(ty, ir)?);
+                all.operations.push(Operation { kind, may_reorder: !ty.is_float(ir) });
+            }
         } else {
             let op = op.cast::<scf::Parallel>(ir)?;
-            let bounds = izip!(op.lower_bounds(ir), op.upper_bounds(ir), op.steps(ir));
-            bounds.map(|(&lower, &upper, &step)| self.scf_loop(lower, upper, step)).collect()
-        };
-        Some((loops?, Vec::new()))
+            for (&lower, &upper, &step) in izip!(op.lower_bounds(ir), op.upper_bounds(ir), op.steps(ir)) {
+                all.loops.push(self.scf_loop(lower, upper, step)?);
+            }
+            all.inits.extend(op.inits(ir));
+            for region in op.body(ir).block(ir).terminator(ir)?.regions(ir) {
+                let (combiner, returned) = region.ops(ir).collect_tuple()?;
+                let takes_both = combiner.operands(ir).iter().sorted().eq(region.args(ir).iter().sorted());
+                let operation = Operation::of(combiner, region.args(ir)[0], ir)?;
+                let is_plain = takes_both
+                    && combiner.has(ir, Traits::Commutative)
+                    && returned.operands(ir) == combiner.results(ir);
+                all.operations.push(is_plain.then_some(operation)?);
+            }
+        }
+        Some(all)
     }
 
     fn scf_loop(&mut self, lower: Value, upper: Value, step: Value) -> Option<Loop> {

@@ -7,10 +7,10 @@ use terrace_base::{func, memref};
 use terrace_core::prelude::{Block, EffectKind, Ir, Op, Traits, Value, ViewLike};
 
 use super::accesses::{Draft, Memory, MemoryOp, element_bytes};
-use super::control::{Loop, is_loop};
+use super::control::{Loop, Loops, is_loop};
 use super::indices::{Index, Indices};
 use super::statements::{Run, Step};
-use super::{Action, ArrayId, Model, SourceNest};
+use super::{Action, ArrayId, Model, Operation, SourceNest};
 use crate::isl::{Formula, Term, Var};
 use crate::refusal::{Refusal, Result};
 
@@ -57,7 +57,9 @@ pub fn extract(ir: &Ir, model: &mut Model, op: Op, assumptions: Assumptions) -> 
     let homes = match extractor.control(op, &top)? {
         Some(homes) => homes,
         None if is_loop(op, ir) => {
-            return Err(Refusal::new("its bounds or its step are not affine, or it has parallel reductions"));
+            return Err(Refusal::new(
+                "its bounds or its step are not affine, or it has a reduction of an unknown kind",
+            ));
         }
         None => extractor.plain(op, &top).map(|()| Vec::new())?,
     };
@@ -121,12 +123,15 @@ impl Extractor<'_> {
     /// Models `op` if it is an affine loop or conditional, and returns the temporaries that hold its results.
     fn control(&mut self, op: Op, at: &Context) -> Result<Option<Vec<ArrayId>>> {
         let ir = self.indices.ir;
-        let homes = if let Some((loops, inits)) = is_loop(op, ir).then(|| self.indices.loops(op)).flatten() {
+        let homes = if let Some(Loops { loops, inits, identities, operations }) =
+            is_loop(op, ir).then(|| self.indices.loops(op)).flatten()
+        {
             if !self.assume_not(at, &Formula::any(loops.iter().map(|nested| nested.wraps.clone())))? {
                 return Ok(None);
             }
             let (homes, body) = (self.homes(op, at)?, op.region(ir, 0).block(ir));
             self.assign(at, &homes, &inits, op)?;
+            self.initialise(at, &homes, op.results(ir), &identities);
             let inside = loops.iter().fold(at.clone(), |outer, nested| outer.inside(nested));
             if inside.iterators.len() > DEEPEST_NEST {
                 return Err(Refusal::new(format!("it is more than {DEEPEST_NEST} loops deep")));
@@ -140,7 +145,7 @@ impl Extractor<'_> {
                 });
             }
             carried.iter().zip(&homes).for_each(|(&arg, &home)| self.keep_in(at, arg, home));
-            self.block(body, &inside, &homes)?;
+            self.block(body, &inside, &homes, &operations)?;
             homes
         } else if let Some((holds, wraps)) = self.indices.guard(op)
             && self.assume_not(at, &wraps)?
@@ -148,7 +153,7 @@ impl Extractor<'_> {
             let homes = self.homes(op, at)?;
             for (region, domain) in op.regions(ir).iter().zip([&at.domain & &holds, at.domain.without(&holds)]) {
                 if let Some(block) = region.entry(ir) {
-                    self.block(block, &Context { domain, ..at.clone() }, &homes)?;
+                    self.block(block, &Context { domain, ..at.clone() }, &homes, &[])?;
                 }
             }
             homes
@@ -170,12 +175,14 @@ impl Extractor<'_> {
         Ok(self.indices.model.add_temporary((ty, element_bytes(ty, self.indices.ir, loc)?), loops, Vec::new(), loc)?)
     }
 
-    /// What the block yields goes to `homes`.
-    fn block(&mut self, block: Block, at: &Context, homes: &[ArrayId]) -> Result<()> {
+    /// What the block yields goes to `homes`, by way of `operations` if it is a parallel loop's.
+    fn block(&mut self, block: Block, at: &Context, homes: &[ArrayId], operations: &[Operation]) -> Result<()> {
         let ir = self.indices.ir;
         self.start_run(at);
         for op in block.ops(ir) {
-            if op.has(ir, Traits::Terminator) {
+            if op.has(ir, Traits::Terminator) && !operations.is_empty() {
+                self.accumulate(at, homes, op.operands(ir), operations)?;
+            } else if op.has(ir, Traits::Terminator) {
                 self.assign(at, homes, op.operands(ir), op)?;
             } else if self.control(op, at)?.is_none() {
                 self.plain(op, at)?;
@@ -300,7 +307,10 @@ impl Extractor<'_> {
         let inputs = scalars(&[op.operands(ir), &op.captures(ir)].concat(), ir);
         let is_pure = accesses.is_empty() && op.regions(ir).is_empty();
         let is_cheap = is_pure && inputs.iter().all(|&input| self.is_cheap(input));
-        self.push(Step { accesses, is_cheap, ..Step::new(Action::Op(op), &inputs, op.results(ir)) }, is_pure)
+        self.push(
+            Step { accesses, is_cheap, ..Step::new(Action::Op { op, access: 0 }, &inputs, op.results(ir)) },
+            is_pure,
+        )
     }
 
     /// Whether an op inside a copied one is left without uses, once the accesses go straight to their arrays.

@@ -13,11 +13,11 @@ mod privatize;
 mod reductions;
 mod reorder;
 mod statements;
+mod updates;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use terrace_base::arith::AtomicKind;
 use terrace_core::prelude::{Attr, DYNAMIC, Loc, Op, Type, Value};
 
 use crate::isl::{Formula, Relation, Result, Term, Var};
@@ -29,6 +29,7 @@ pub use extract::{Assumptions, extract};
 pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
 pub use reorder::reorder;
+pub use updates::Operation;
 
 pub type ArrayId = usize;
 /// Within a nest, ids are in source order, and so are the nests of a block.
@@ -124,18 +125,22 @@ pub enum Action {
         result: Value,
         value: Value,
     },
-    Constant {
-        result: Value,
+    /// Stores the value that a reduction starts from.
+    Initialise {
+        access: usize,
         value: Attr,
     },
-    /// A step of a reduction that the source does not have.
-    Combine {
-        result: Value,
-        operands: [Value; 2],
-        kind: AtomicKind,
+    /// Combines `value` with the element that `access` reads and the next access writes.
+    Accumulate {
+        access: usize,
+        value: Value,
+        operation: Operation,
     },
-    /// An op that is copied whole, with any regions and accesses that it has.
-    Op(Op),
+    /// An op that is copied whole, with any regions that it has. Its accesses, if any, start at `access`.
+    Op {
+        op: Op,
+        access: usize,
+    },
 }
 
 #[derive(Clone)]

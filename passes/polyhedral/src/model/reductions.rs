@@ -4,10 +4,10 @@
 //! way, level by level. Neighbouring lanes read neighbouring elements, and the order is fixed, so runs repeat exactly.
 
 use itertools::Itertools;
-use terrace_base::arith::{self, AtomicKind, FastMath};
-use terrace_core::prelude::{Attr, Ir, Loc, Op, Value};
+use terrace_core::prelude::{Ir, Loc};
 
-use super::{Access, Action, ArrayId, Model, Statement, StatementId};
+use super::updates::Update;
+use super::{Access, Action, Model, Statement, StatementId};
 use crate::dependences::Accesses;
 use crate::isl::{Formula, Result, Term, Var};
 use crate::nest::{self, Nest};
@@ -16,15 +16,6 @@ use crate::nest::{self, Nest};
 pub const SHORT_LOOP: i64 = 64;
 /// About as many threads as a large device runs at once.
 const MOST_LANES: i64 = 1 << 18;
-
-/// `element = element ⊕ ...`, where nothing else sees the element's value.
-#[derive(Clone)]
-struct Update {
-    element: Access,
-    kind: AtomicKind,
-    /// The ops that the value passes through.
-    ops: Vec<Op>,
-}
 
 /// The statements of a nest with the loops around `sequential` split, or `None` if there is none to split.
 pub fn split_reductions(
@@ -47,92 +38,13 @@ pub fn missing_flag(ir: &Ir, model: &Model, statements: &[StatementId]) -> Resul
         for access in statement.accesses.iter().filter(|access| access.writes) {
             if let Some(update) = Update::of(ir, statement, access.array)?
                 && !update.element.involves_any(&[counter])?
-                && let Some(op) = update.ops.iter().find(|&&op| !may_reassociate(op, ir))
+                && update.strict_op.is_some()
             {
-                return Ok(Some(op.loc(ir)));
+                return Ok(update.strict_op);
             }
         }
     }
     Ok(None)
-}
-
-fn may_reassociate(op: Op, ir: &Ir) -> bool {
-    !op.result(ir, 0).ty(ir).is_float(ir) || arith::fastmath(op, ir).contains(FastMath::REASSOC)
-}
-
-/// The associative and commutative operation that `op` applies to its operand `accumulator`.
-fn operation(op: Op, accumulator: Value, ir: &Ir) -> Option<AtomicKind> {
-    use AtomicKind::*;
-    let subtracts_from_it = || op.operand(ir, 0) == accumulator;
-    Some(match op.name(ir) {
-        arith::AddF::NAME => AddF,
-        arith::SubF::NAME if subtracts_from_it() => AddF,
-        arith::AddI::NAME => AddI,
-        arith::SubI::NAME if subtracts_from_it() => AddI,
-        arith::MulF::NAME => MulF,
-        arith::MulI::NAME => MulI,
-        arith::AndI::NAME => AndI,
-        arith::OrI::NAME => OrI,
-        arith::XOrI::NAME => XOrI,
-        arith::MaxSI::NAME => MaxS,
-        arith::MaxUI::NAME => MaxU,
-        arith::MinSI::NAME => MinS,
-        arith::MinUI::NAME => MinU,
-        arith::MaximumF::NAME => MaximumF,
-        arith::MinimumF::NAME => MinimumF,
-        arith::MaxNumF::NAME => MaxNumF,
-        arith::MinNumF::NAME => MinNumF,
-        _ => return None,
-    })
-}
-
-impl Update {
-    /// The statement's accesses to `array`, if they are one update.
-    fn of(ir: &Ir, statement: &Statement, array: ArrayId) -> Result<Option<Self>> {
-        let own = statement.accesses.iter().enumerate().filter(|(_, access)| access.array == array).collect_tuple();
-        let Some(((load, read), (store, write))) = own else { return Ok(None) };
-        if read.writes || !write.writes || !read.is_regular() || !write.is_regular() || !read.same_element(write)? {
-            return Ok(None);
-        }
-        let uses = |action: &Action, value: Value| match action {
-            Action::Store { value: used, .. } | Action::Copy { value: used, .. } => usize::from(*used == value),
-            Action::Op(op) => op.operands(ir).iter().chain(&op.captures(ir)).filter(|&&used| used == value).count(),
-            _ => 0,
-        };
-        let mut value = statement.actions.iter().find_map(|action| match *action {
-            Action::Load { access, result } if access == load => Some(result),
-            _ => None,
-        });
-        let (mut kinds, mut ops) = (Vec::new(), Vec::new());
-        while let Some(accumulator) = value.take() {
-            let users =
-                statement.actions.iter().flat_map(|action| std::iter::repeat_n(action, uses(action, accumulator)));
-            match users.exactly_one() {
-                Ok(&Action::Store { access, .. }) if access == store => {
-                    return Ok(kinds.into_iter().all_equal_value().ok().map(|kind| Self {
-                        element: write.clone(),
-                        kind,
-                        ops,
-                    }));
-                }
-                Ok(&Action::Copy { result, .. }) => value = Some(result),
-                Ok(&Action::Op(op)) => {
-                    let Some(kind) = operation(op, accumulator, ir) else { break };
-                    kinds.push(kind);
-                    ops.push(op);
-                    value = Some(op.result(ir, 0));
-                }
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// The value that a partial result starts from. Of the two zeros, only the negative one changes no sum.
-    fn identity(&self, ir: &Ir) -> Option<Attr> {
-        let ty = self.ops[0].result(ir, 0).ty(ir);
-        if self.kind == AtomicKind::AddF { Some(Attr::float(ir, -0.0, ty)) } else { self.kind.identity(ty, ir) }
-    }
 }
 
 struct Splitter<'a> {
@@ -173,10 +85,10 @@ impl Splitter<'_> {
             for id in model.accesses(ids).filter(|(_, access)| access.array == array).map(|(id, _)| id).dedup() {
                 let statement = &model.statements[id];
                 let Some(update) = Update::of(self.ir, statement, array)? else { continue 'arrays };
-                let model_update = first.get_or_insert_with(|| update.clone());
-                let agrees = update.kind == model_update.kind && update.element.same_element(&model_update.element)?;
-                let is_allowed =
-                    update.ops.iter().all(|&op| may_reassociate(op, self.ir)) && update.identity(self.ir).is_some();
+                let pattern = first.get_or_insert_with(|| update.clone());
+                let agrees = update.operation == pattern.operation && update.element.same_element(&pattern.element)?;
+                let is_allowed = update.operation.may_reorder
+                    && update.operation.identity(update.name.ty(self.ir), self.ir).is_some();
                 if !agrees || !is_allowed || update.element.involves_any(&statement.iterators[depth..])? {
                     continue 'arrays;
                 }
@@ -213,7 +125,7 @@ impl Splitter<'_> {
 
         let mut combining = Vec::new();
         for update in updates {
-            let (target, op) = (&update.element, update.ops[0]);
+            let target = &update.element;
             let like = &self.model.arrays[target.array];
             let partial =
                 self.model.add_temporary((like.element, like.element_bytes), depth, vec![lanes.into()], target.loc)?;
@@ -234,19 +146,14 @@ impl Splitter<'_> {
                 let domain = (&used & &Term::from(own).equals(&lane.into())).exists(&[lane]);
                 Statement { iterators: [&outer[..], &[own]].concat(), domain, actions, accesses, speculatable: true }
             };
-            let (first, last, result) = (Var::fresh(), Var::fresh(), op.result(self.ir, 0));
-            let start = update.identity(self.ir).map(|value| Action::Constant { result, value });
-            let start = start.into_iter().chain([Action::Store { access: 0, value: result }]).collect();
-            out.push(over_lanes(first, start, vec![at_lane(first, true)]));
+            let (first, last, ty) = (Var::fresh(), Var::fresh(), update.name.ty(self.ir));
+            let start = update.operation.identity(ty, self.ir).map(|value| Action::Initialise { access: 0, value });
+            out.push(over_lanes(first, start.into_iter().collect(), vec![at_lane(first, true)]));
 
-            let (total, part) = (op.operand(self.ir, 0), op.operand(self.ir, 1));
-            let combine = vec![
-                Action::Load { access: 0, result: total },
-                Action::Load { access: 1, result: part },
-                Action::Combine { result, operands: [total, part], kind: update.kind },
-                Action::Store { access: 2, value: result },
-            ];
-            let accesses = vec![Access { writes: false, ..target.clone() }, at_lane(last, false), target.clone()];
+            let (value, operation) = (update.name, update.operation);
+            let combine =
+                vec![Action::Load { access: 0, result: value }, Action::Accumulate { access: 1, value, operation }];
+            let accesses = vec![at_lane(last, false), Access { writes: false, ..target.clone() }, target.clone()];
             combining.push((over_lanes(last, combine, accesses), update));
         }
         out.extend(body);

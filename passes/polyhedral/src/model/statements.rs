@@ -2,13 +2,13 @@
 //! gives the same, and otherwise passes through a temporary.
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::prelude::{Op, Value};
+use terrace_core::prelude::{Attr, Op, Value};
 
 use super::accesses::{Draft, Memory};
 use super::extract::{Context, Extractor};
-use super::{Access, Action, ArrayId, Statement, StatementId};
+use super::{Access, Action, ArrayId, Operation, Statement, StatementId};
 use crate::refusal::Result;
 
 /// The ops between two loops or conditionals.
@@ -35,35 +35,6 @@ impl Run {
         Self { at, steps, available: FxHashSet::default() }
     }
 
-    /// Replaces each load of a temporary by the value that the run has just stored there.
-    fn forward_stores(&mut self) -> Result<()> {
-        let mut stored: Vec<(Access, Value)> = Vec::new();
-        for step in &mut self.steps {
-            let temporary = |draft: &Draft| match draft.memory {
-                Memory::Temporary(array) => Some(draft.settled(array, draft.subscripts())),
-                Memory::Memref(_) => None,
-            };
-            for access in step.accesses.iter().filter_map(temporary).collect_vec() {
-                if access.writes {
-                    stored.retain(|(earlier, _)| earlier.array != access.array);
-                }
-                match step.action {
-                    Action::Store { value, .. } if !access.opaque => stored.push((access, value)),
-                    Action::Load { result, .. } => {
-                        if let Some(&(ref earlier, value)) =
-                            stored.iter().find(|(earlier, _)| earlier.array == access.array)
-                            && earlier.same_element(&access)?
-                        {
-                            *step = Step::new(Action::Copy { result, value }, &[value], &[result]);
-                        }
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Keeps the steps that write something `observed`, and those that they use.
     fn prune(&mut self, observed: impl Fn(Memory) -> bool) {
         self.steps = needed(&self.steps, |_, step| step.accesses.iter().any(|a| a.writes && observed(a.memory)));
@@ -86,6 +57,26 @@ impl Run {
         }
         pieces
     }
+}
+
+/// Replaces each load from `wanted` memory by the value that the steps have just stored there.
+fn forward_stores(steps: &mut [Step], wanted: impl Fn(Memory) -> bool) -> Result<()> {
+    // Different memories do not overlap wherever the model is used.
+    let mut stored = FxHashMap::<Memory, (Access, Value)>::default();
+    for step in steps {
+        for draft in step.accesses.clone().iter().filter(|draft| wanted(draft.memory)) {
+            let access = draft.settled(0, draft.subscripts());
+            match (&step.action, stored.get(&draft.memory)) {
+                (&Action::Store { value, .. }, _) if !access.opaque => _ = stored.insert(draft.memory, (access, value)),
+                (&Action::Load { result, .. }, Some(&(ref earlier, value))) if earlier.same_element(&access)? => {
+                    *step = Step::new(Action::Copy { result, value }, &[value], &[result]);
+                }
+                _ if access.writes => _ = stored.remove(&draft.memory),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The steps that are `wanted`, and those that they use, in order.
@@ -201,12 +192,42 @@ impl Extractor<'_> {
         Ok(())
     }
 
+    /// Gives each home the value that its reduction starts from. `results` are what they stand for.
+    pub(super) fn initialise(&mut self, at: &Context, homes: &[ArrayId], results: &[Value], identities: &[Attr]) {
+        for (&home, &result, &value) in izip!(homes, results, identities) {
+            let accesses = self.scalar_access(at, home, result, true).accesses;
+            self.append(Step { accesses, ..Step::new(Action::Initialise { access: 0, value }, &[], &[]) });
+        }
+    }
+
+    /// Combines each value with what is in its home.
+    pub(super) fn accumulate(
+        &mut self,
+        at: &Context,
+        homes: &[ArrayId],
+        values: &[Value],
+        operations: &[Operation],
+    ) -> Result<()> {
+        self.import(values)?;
+        for (&home, &value, &operation) in izip!(homes, values, operations) {
+            let accesses = [false, true]
+                .into_iter()
+                .flat_map(|writes| self.scalar_access(at, home, value, writes).accesses)
+                .collect();
+            self.append(Step {
+                accesses,
+                ..Step::new(Action::Accumulate { access: 0, value, operation }, &[value], &[])
+            });
+        }
+        Ok(())
+    }
+
     /// Adds the statements of all runs to the model. `results` are read after the nest.
     pub(super) fn statements(&mut self, results: &[(Value, ArrayId)]) -> Result<Vec<StatementId>> {
         let mut runs = Vec::new();
         for mut run in std::mem::take(&mut self.runs) {
             if !run.steps.is_empty() && !run.at.domain.is_never()? {
-                run.forward_stores()?;
+                forward_stores(&mut run.steps, |memory| matches!(memory, Memory::Temporary(_)))?;
                 runs.push(run);
             }
         }
@@ -223,7 +244,10 @@ impl Extractor<'_> {
             }
         }
 
-        let pieces = runs.iter().flat_map(|run| run.pieces().into_iter().map(|steps| (&run.at, steps))).collect_vec();
+        let mut pieces =
+            runs.iter().flat_map(|run| run.pieces().into_iter().map(|steps| (&run.at, steps))).collect_vec();
+        // Only now for the program's arrays, where it would have kept statements together that can be apart.
+        pieces.iter_mut().try_for_each(|(_, steps)| forward_stores(steps, |_| true))?;
         let mut drafts = IndexMap::<Memory, Vec<_>>::new();
         for (at, steps) in &pieces {
             steps
@@ -253,14 +277,17 @@ impl Extractor<'_> {
             let access = accesses.len();
             accesses.extend(step.accesses.iter().map(&mut settle));
             actions.push(match (step.source, &step.action) {
-                (Some(op), _) if accesses[access].opaque => Action::Op(op),
+                (Some(op), _) if accesses[access].opaque => Action::Op { op, access },
+                (_, &Action::Op { op, .. }) => Action::Op { op, access },
+                (_, &Action::Initialise { value, .. }) => Action::Initialise { access, value },
+                (_, &Action::Accumulate { value, operation, .. }) => Action::Accumulate { access, value, operation },
                 (_, &Action::Load { result, .. }) => Action::Load { access, result },
                 (_, &Action::Store { value, .. }) => Action::Store { access, value },
                 (_, other) => other.clone(),
             });
         }
         let speculatable =
-            actions.iter().all(|action| !matches!(action, Action::Op(op) if !op.is_pure(self.indices.ir)));
+            actions.iter().all(|action| !matches!(action, Action::Op { op, .. } if !op.is_pure(self.indices.ir)));
         Statement { iterators: at.iterators.clone(), domain: at.domain.clone(), actions, accesses, speculatable }
     }
 }
