@@ -85,3 +85,19 @@ func.func @recurrence(%A: memref<9xi32>) {
   }
   return
 }
+
+// A kernel that is written by hand stays as it is, and so does the loop around it.
+// CHECK-LABEL: in @by_hand: not offloaded: 'gpu.launch' cannot run in a kernel
+// CHECK-NOT: in @by_hand
+func.func @by_hand(%A: memref<9x9xindex>) {
+  %c1 = arith.constant 1 : index
+  affine.for %i = 0 to 9 {
+    gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1) threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+      affine.for %j = 0 to 9 {
+        memref.store %j, %A[%i, %j] : memref<9x9xindex>
+      }
+      gpu.terminator
+    }
+  }
+  return
+}

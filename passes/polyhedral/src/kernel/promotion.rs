@@ -166,17 +166,17 @@ impl Promotion<'_> {
             scattered |= access.involves_any(&[lanes])? && !access.is_contiguous_along(lanes)?;
         }
         let row_bytes = extents[extents.len() - 1].length.saturating_mul(self.model.arrays[group.array].element_bytes);
-        // A value that many threads read just once each is served as well by the cache, without a barrier.
-        Ok(
-            if uses.iter().fold(0_i64, |sum, &uses| sum.saturating_add(uses)) / 2 >= volume(extents)
-                && (in_loop || elements.len() > 1)
-            {
-                Some(Benefit::Reuse)
-            } else {
-                let dense = uses.iter().any(|uses| uses.saturating_mul(2) >= volume(extents));
-                (scattered && dense && row_bytes > SECTOR_BYTES / 4).then_some(Benefit::Coalescing)
-            },
-        )
+        let (volume, most) = (volume(extents), uses.iter().copied().max().unwrap_or(0));
+        let is_reused = uses.iter().fold(0_i64, |sum, &uses| sum.saturating_add(uses)) / 2 >= volume;
+        // Without a loop, the cache does as well, and needs no barrier, for a value that each thread reads once and for
+        // a stencil whose tile is largely halo.
+        let is_compact_stencil = elements.len() > 1 && most.saturating_add(most / 2) >= volume;
+        let coalesces = scattered && most.saturating_mul(2) >= volume && row_bytes > SECTOR_BYTES / 4;
+        Ok(if is_reused && (in_loop || is_compact_stencil) {
+            Some(Benefit::Reuse)
+        } else {
+            coalesces.then_some(Benefit::Coalescing)
+        })
     }
 }
 

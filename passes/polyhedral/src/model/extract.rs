@@ -77,6 +77,10 @@ fn written_buffers(nest: Op, ir: &Ir) -> Result<FxHashSet<Value>> {
             || op.is::<memref::Copy>(ir)
             || is_allocation(op, ir)
             || op.is::<memref::Dealloc>(ir);
+        // The regions of other dialects, such as a launch's, mean something that a copy in a kernel would not.
+        if !op.regions(ir).is_empty() && !matches!(op.dialect_name(ir), "affine" | "scf") {
+            return Err(unsupported(op, ir, "cannot run in a kernel"));
+        }
         match op.own_effects(ir) {
             Some(effects) if effects.is_empty() || is_modelled => {
                 let writes = effects.iter().filter(|effect| effect.kind == EffectKind::Write);
