@@ -193,14 +193,15 @@ impl<'a> Host<'a> {
         let temporary = &self.model.arrays[array];
         let element = Var::many(temporary.rank);
         let statements = self.region.nests.iter().flat_map(|nest| self.model.accesses(&nest.source.statements));
-        let footprints = statements
-            .filter(|(_, access)| access.array == array)
-            .map(|(id, a)| self.model.footprint(id, a, &element))
-            .collect_vec();
+        let accesses = statements.filter(|(_, access)| access.array == array).collect_vec();
+        let footprints = accesses.iter().map(|&(id, access)| self.model.footprint(id, access, &element)).collect_vec();
+        let is_known = accesses.iter().all(|(_, access)| !access.opaque);
         let (mut dims, mut sizes) = (Vec::new(), Vec::new());
         for &dim in kept {
             let span = match (&temporary.origin, dim.checked_sub(temporary.loops())) {
-                (Origin::Temporary { shape, .. }, Some(own)) => Span { first: 0.into(), end: b.term(&shape[own])? },
+                (Origin::Temporary { shape, .. }, Some(own)) if !is_known => {
+                    Span { first: 0.into(), end: b.term(&shape[own])? }
+                }
                 _ => b.span(&footprints, element[dim], &element)?,
             };
             dims.push((dim, b.named(&span.first)));

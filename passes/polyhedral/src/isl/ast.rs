@@ -1,6 +1,6 @@
 //! From formulas and terms to loops and expressions, by isl's AST generator.
 
-use isl_rs::{ASTExpr, ASTExprOpType, ASTExprType, ASTNode, ASTNodeType};
+use isl_rs::{ASTExpr, ASTExprOpType, ASTExprType, ASTNode, ASTNodeType, Set};
 use rustc_hash::FxHashMap;
 
 use super::ffi::{Build, node_type};
@@ -72,15 +72,19 @@ pub struct Scanned {
 pub fn scan(items: &[Scanned], known: &Formula) -> Result<Vec<Code>> {
     let place = |(index, item): (usize, &Scanned)| Relation::placing(&item.domain, index, &item.iterators, &item.time);
     let schedule = Relation::union(items.iter().enumerate().map(place));
-    let node = Build::new(known.take()?)?.loops(schedule.take()?)?;
+    // isl's generator can confuse two parameters inside a division unless the context lists the same ones as the
+    // schedule, in the same order.
+    let schedule = schedule.take()?.align_params(known.get()?.get_space()?)?;
+    let known = known.take()?.align_params(schedule.get_space()?)?;
+    let node = Build::new(known)?.loops(schedule)?;
     Reader { items, counters: FxHashMap::default() }.code(&node)
 }
 
 impl Formula {
     /// An expression that tests this formula wherever `known` holds.
     pub fn to_expr(&self, known: &Self) -> Result<Expr> {
-        let simpler = self.given(known);
-        Reader::default().expr(&Build::new(Self::always().take()?)?.condition(simpler.take()?)?)
+        let simpler = self.given(known).take()?;
+        Reader::default().expr(&Build::new(Set::universe(simpler.get_space()?)?)?.condition(simpler)?)
     }
 }
 
@@ -90,7 +94,7 @@ impl Term {
         if self.pieces()? == 0 {
             return Ok(Expr::Int(0));
         }
-        Reader::default().expr(&Build::new(Formula::always().take()?)?.value(self.take()?)?)
+        Reader::default().expr(&Build::new(Set::universe(self.get()?.get_domain_space()?)?)?.value(self.take()?)?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Makes a loop that is sequential only because it accumulates into a parallel one.
 //!
-//! Iteration `i` accumulates into the partial result `i mod lanes`, and the partial results are combined in the same
+//! The `i`th iteration accumulates into the partial result `i mod lanes`, and the partial results are combined in the same
 //! way, level by level. Neighbouring lanes read neighbouring elements, and the order is fixed, so runs repeat exactly.
 
 use itertools::Itertools;
@@ -116,7 +116,10 @@ impl Splitter<'_> {
     ) -> Result<()> {
         let (outer, counter) = (body[0].iterators[..depth].to_vec(), body[0].iterators[depth]);
         let (round, lane) = (Var::fresh(), Var::fresh());
-        let dealt = [(counter, &(&Term::from(round) * lanes) + &lane.into())];
+        // Counting from the loop's start, a short loop uses the first few lanes and no others.
+        let start = iterations(&body, depth).minimum(counter);
+        let start = Some(start.given(&start.defined())).filter(|start| matches!(start.pieces(), Ok(1)));
+        let dealt = [(counter, &(&start.unwrap_or(0.into()) + &(&Term::from(round) * lanes)) + &lane.into())];
         for statement in &mut body {
             *statement = statement.substitute(&dealt);
             statement.domain = &statement.domain & &Term::from(lane).within(&0.into(), lanes);
@@ -167,12 +170,14 @@ impl Splitter<'_> {
     }
 }
 
+/// The iterations of the loop at `depth` in which some statement of its `body` runs.
+fn iterations(body: &[Statement], depth: usize) -> Formula {
+    Formula::any(body.iter().map(|statement| statement.domain.exists(&statement.iterators[depth + 1..])))
+}
+
 /// How many lanes suit the loop at `depth` around `body`, or `None` if it is short, or a loop inside it is longer.
 fn lanes(body: &[Statement], depth: usize) -> Result<Option<i64>> {
-    let counter = body[0].iterators[depth];
-    let iterations =
-        Formula::any(body.iter().map(|statement| statement.domain.exists(&statement.iterators[depth + 1..])));
-    let trips = iterations.most_values(&[counter])?;
+    let trips = iterations(body, depth).most_values(&[body[0].iterators[depth]])?;
     let mut inner = 1;
     for statement in body {
         inner = inner.max(statement.domain.most_values(&statement.iterators[depth + 1..])?);
