@@ -255,7 +255,7 @@ fn as_mixed(b: &mut Builder, index: &Linear) -> Mixed {
 
 /// A flat memref as an array of rows.
 fn as_rows(b: &mut Builder, flat: Value, rows: &Rows) -> Value {
-    let sizes = [&[rows.span.end.clone()], &rows.sizes[..]].concat();
+    let sizes = [std::slice::from_ref(&rows.span.end), &rows.sizes[..]].concat();
     let mut strides = vec![Linear::from(1); sizes.len()];
     for dim in (1..sizes.len()).rev() {
         strides[dim - 1] = b.multiply(&strides[dim], &sizes[dim]);

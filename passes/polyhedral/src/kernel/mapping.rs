@@ -4,7 +4,7 @@ use itertools::{Itertools, izip};
 use serde::Serialize;
 
 use super::body::{Body, Local};
-use super::device::{VECTOR_BYTES, WARP};
+use super::device::{MOST_THREADS_IN_Z, VECTOR_BYTES, WARP};
 use crate::isl::{Formula, Result, Term, Var};
 use crate::model::{Access, Model};
 
@@ -122,9 +122,10 @@ impl Mapping {
             first.grow(THREADS, WARP.min(missing));
             missing /= first.threads;
         }
-        for index in [1, 2, 0] {
+        for (index, most) in [(1, total), (2, MOST_THREADS_IN_Z), (0, total)] {
             if let Some(axis) = self.axes.get_mut(index) {
-                missing = axis.grow(THREADS, missing);
+                axis.grow(THREADS, missing.min(most));
+                missing = total / self.threads();
             }
         }
     }

@@ -59,14 +59,14 @@ impl Index {
     }
 
     /// The result of an operation on two indices.
-    fn from_both(&self, other: &Self, term: Term, rows: Vec<(Stride, Term)>) -> Option<Self> {
+    fn joined(&self, other: &Self, term: Term, rows: Vec<(Stride, Term)>) -> Option<Self> {
         let (wraps, is_invariant) = (&self.wraps | &other.wraps, self.is_invariant && other.is_invariant);
         let open = self.extended_from.is_none() && other.extended_from.is_none();
         open.then(|| Self { rows, wraps, is_exact: false, ..Self::new(term, is_invariant) })
     }
 
     pub fn add(&self, other: &Self) -> Option<Self> {
-        self.from_both(other, &self.term + &other.term, [&self.rows[..], &other.rows].concat())
+        self.joined(other, &self.term + &other.term, [&self.rows[..], &other.rows].concat())
     }
 
     pub fn multiply(&self, other: &Self) -> Option<Self> {
@@ -75,18 +75,14 @@ impl Index {
                 Some((stride.times(&Stride::constant(factor.checked_abs()?))?, row * factor.signum()))
             };
             let rows = self.rows.iter().filter(|_| factor != 0).map(scale).collect::<Option<_>>()?;
-            return self.from_both(other, &self.term * factor, rows);
+            return self.joined(other, &self.term * factor, rows);
         }
         if self.as_constant().is_some() || self.is_invariant && !other.is_invariant {
             return other.multiply(self);
         }
         let stride = other.as_stride()?;
         let outer = self.rows.iter().map(|(outer, row)| Some((outer.times(&stride)?, row.clone())));
-        self.from_both(
-            other,
-            0.into(),
-            outer.chain([Some((stride.clone(), self.term.clone()))]).collect::<Option<_>>()?,
-        )
+        self.joined(other, 0.into(), outer.chain([Some((stride.clone(), self.term.clone()))]).collect::<Option<_>>()?)
     }
 
     fn as_stride(&self) -> Option<Stride> {
@@ -100,7 +96,7 @@ impl Index {
         let is_affine = self.rows.is_empty() && other.rows.is_empty();
         Some(Self {
             is_exact: true,
-            ..self.from_both(other, function(&self.term, &other.term), Vec::new()).filter(|_| is_affine)?
+            ..self.joined(other, function(&self.term, &other.term), Vec::new()).filter(|_| is_affine)?
         })
     }
 
