@@ -39,18 +39,4 @@ impl If {
         });
         op
     }
-
-    /// Inserts a conditional whose results, of these types, are what the branch that runs gives.
-    pub fn with_branches(
-        rw: &mut Rewriter,
-        condition: Value,
-        results: &[Type],
-        then: impl FnOnce(&mut Rewriter) -> Vec<Value>,
-        otherwise: impl FnOnce(&mut Rewriter) -> Vec<Value>,
-    ) -> If {
-        let op = If::build(rw, condition, results);
-        fill(rw, op.then_region(rw), &[], |rw, _| then(rw));
-        fill(rw, op.else_region(rw), &[], |rw, _| otherwise(rw));
-        op
-    }
 }

@@ -148,7 +148,10 @@ impl Mapping {
     }
 
     fn tile_contraction(&mut self, model: &Model, body: &Body, sides: &[Vec<Var>; 2]) {
-        const MOST_ACCUMULATOR_WORDS: i64 = 128;
+        // Three such blocks share a multiprocessor, which leaves a thread 168 registers. ptxas spills with the 128 that
+        // two blocks of 256 would leave, and with twice the accumulators even at the limit of 255.
+        const THREADS_OF_SIDES: [i64; 2] = [16, 8];
+        const MOST_ACCUMULATOR_WORDS: i64 = 64;
         self.strategy = Strategy::Contraction;
         let in_loops = || body.accesses().filter(|&(index, _)| !body.statements[index].loops.is_empty());
         let bytes = |access: &Access| model.arrays[access.array].element_bytes;
@@ -159,16 +162,12 @@ impl Mapping {
         self.strip = (32 / narrowest).clamp(8, 16);
 
         let mut per_thread = [8, 8];
-        while per_thread[0] * per_thread[1] * words > MOST_ACCUMULATOR_WORDS && per_thread[0] > 1 {
-            per_thread[usize::from(per_thread[1] == per_thread[0])] /= 2;
+        while per_thread[0] * per_thread[1] * words > MOST_ACCUMULATOR_WORDS && per_thread[1] > 1 {
+            per_thread[usize::from(per_thread[0] < per_thread[1])] /= 2;
         }
-        // Three blocks of 128 threads leave each thread 168 registers. Two of 256 would leave it 128, too few beside
-        // 64 accumulators; and with more accumulators, one block of 256 has the fewest operands to hold for each.
-        let threads =
-            if per_thread[0] * per_thread[1] * words > MOST_ACCUMULATOR_WORDS / 2 { [16, 16] } else { [16, 8] };
         // The first axes of the two sides take the threads, so they come first.
         self.axes.sort_by_key(|axis| sides.iter().position(|side| side[0] == axis.point).unwrap_or(2));
-        for (index, (side, wanted, threads)) in izip!(sides, per_thread, threads).enumerate() {
+        for (index, (side, wanted, threads)) in izip!(sides, per_thread, THREADS_OF_SIDES).enumerate() {
             let main = &mut self.axes[index];
             main.grow(VECTOR, (VECTOR_BYTES / widest).min(4).min(wanted));
             main.grow(THREADS, threads);
