@@ -172,12 +172,14 @@ impl Plan {
 
     /// How many blocks should share a multiprocessor, where that is worth holding the register count down for.
     pub fn resident_blocks(&self, model: &Model) -> Option<i64> {
-        /// Operands, the prefetched tiles and addresses.
-        const OTHER_REGISTERS: i64 = 96;
+        /// Operands and the prefetched tiles; and the offsets, strides and bounds of each axis.
+        const OPERAND_REGISTERS: i64 = 72;
+        const AXIS_REGISTERS: i64 = 12;
         let in_registers = |tile: &&Tile| matches!(tile.storage, Storage::Registers { .. });
         let arrays = self.tiles.iter().filter(in_registers).map(|tile| tile.array).chain(self.private.iter().copied());
         let words: i64 = arrays.map(|array| (model.arrays[array].element_bytes / 4).max(1)).sum();
-        let registers = words * self.mapping.points_per_thread() + OTHER_REGISTERS;
+        let others = OPERAND_REGISTERS + AXIS_REGISTERS * self.mapping.axes.len() as i64;
+        let registers = words * self.mapping.points_per_thread() + others;
         let blocks = device::REGISTERS / (registers * self.mapping.threads());
         (self.mapping.strategy == Strategy::Contraction && blocks > 1).then_some(blocks.min(4))
     }
