@@ -80,6 +80,11 @@ impl Formula {
         Ok(if hull.bounds(vars)? { hull } else { self.clone() })
     }
 
+    /// How many conjunctions this is the union of.
+    pub fn cases(&self) -> Result<usize> {
+        Ok(self.get()?.n_basic_set()? as usize)
+    }
+
     pub fn is_never(&self) -> Result<bool> {
         Ok(self.get()?.is_empty()?)
     }
@@ -130,7 +135,7 @@ impl Formula {
     ///
     /// Conservative: it may be larger than needed, and only boxes that start at a lower bound are tried.
     pub fn bounding_box(&self, vars: &[Var]) -> Result<Option<Vec<Extent>>> {
-        let found = self.over(vars)?.get_simple_fixed_box_hull()?;
+        let found = self.over(vars)?.remove_divs()?.get_simple_fixed_box_hull()?;
         if !found.is_valid()? {
             return Ok(None);
         }

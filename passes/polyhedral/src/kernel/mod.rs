@@ -103,7 +103,7 @@ pub struct Compute {
 /// A loop of the body, or the strips of one, run by the block as a whole.
 pub struct BlockLoop {
     pub counter: Var,
-    /// The values of the counter for which some point of the block has work.
+    /// The values of the counter, among them all for which some point of the block has work.
     pub range: Formula,
     /// An interval of them, whose strips have all their iterations.
     pub whole: Formula,

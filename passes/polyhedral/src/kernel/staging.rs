@@ -13,6 +13,9 @@ const MOST_SHORT_ITERATIONS: i64 = 32;
 /// The most 32-bit registers of a thread that hold the next iteration's tiles, counting their padding.
 const MOST_PREFETCHED_WORDS: i64 = 72;
 
+/// The most conjunctions in the range of a loop that a block runs together.
+const MOST_CASES: usize = 3;
+
 /// Adds the tiles to `plan`, and returns the steps, which lack barriers.
 pub fn stage(model: &Model, plan: &mut Plan, choices: &Choices) -> Result<Vec<Step>> {
     let scope = Scope { window: plan.mapping.in_tile(), uniform: Vec::new(), is_strip: false };
@@ -70,24 +73,30 @@ impl Stager<'_> {
     /// Has the block run a loop together, if that lets something be promoted inside: in strips if it is the
     /// innermost long loop, and else an iteration at a time.
     fn long_loop(&mut self, whole: &[Nest<usize>], counter: Var, body: &[Nest<usize>], scope: &Scope) -> Result<Step> {
-        let tiles_before = self.plan.tiles.len();
         let mut inside = scope.clone();
-        let (block_counter, steps) = if let Some(iterations) = self.iterations(body)? {
+        let (block_counter, nests) = if let Some(iterations) = self.iterations(body)? {
             let (strip, length) = (Var::fresh(), 1 << (self.plan.mapping.strip / iterations).max(1).ilog2());
             inside.window = &scope.window & &Term::from(counter).within(&(&Term::from(strip) * length), length);
             inside.is_strip = true;
-            (strip, self.scope(whole, &inside)?)
+            (strip, whole)
         } else {
             inside.uniform.push(counter);
-            (counter, self.scope(body, &inside)?)
+            (counter, body)
         };
-        if self.plan.tiles.len() == tiles_before {
-            return self.compute(whole, scope);
-        }
-        let range = Formula::any(nest::leaves(body).map(|&statement| {
+        // An iteration without work does no harm, and the exact bounds of a union can take isl very long.
+        let busy = Formula::any(nest::leaves(body).map(|&statement| {
             let local = &self.plan.body.statements[statement];
             (&local.domain & &inside.window).exists(&[inside.inner(local), &self.plan.body.point].concat())
         }));
+        let range = busy.cover(&[block_counter])?;
+        if range.cases()? > MOST_CASES {
+            return self.compute(whole, scope);
+        }
+        let tiles_before = self.plan.tiles.len();
+        let steps = self.scope(nests, &inside)?;
+        if self.plan.tiles.len() == tiles_before {
+            return self.compute(whole, scope);
+        }
         let whole =
             if inside.is_strip { self.whole_strips(block_counter, &range, body, &inside)? } else { Formula::never() };
         Ok(Step::Loop(BlockLoop { counter: block_counter, range, whole, prefetches: false, body: steps }))
@@ -99,6 +108,9 @@ impl Stager<'_> {
         let iterations = locals.iter().map(|local| local.padded_domain.exists(&scope.inner(local)[1..])).collect_vec();
         let varying = [&self.plan.body.point[..], &scope.inner(locals[0])[..1]].concat();
         let whole = range.where_covered(&iterations, &scope.window, &varying)?;
+        if whole.cases()? > MOST_CASES {
+            return Ok(Formula::never());
+        }
         let between = &whole.minimum(strip).at_most(&strip.into()) & &Term::from(strip).at_most(&whole.maximum(strip));
         Ok(if between.implies(&whole)? { whole } else { Formula::never() })
     }
