@@ -114,6 +114,38 @@ func.func @views(%A: memref<9x6xi32>, %B: memref<9x6xi32>) {
   return
 }
 
+// A loop over a view, up to the view's own size.
+// RUN: %check triangle --arg 9 --arg random:9x9 %on-device
+// CHECK-LABEL: in @triangle: offloaded
+// CHECK-NEXT: kernel: elementwise, tile 32x32
+func.func @triangle(%n: index, %A: memref<?x?xindex>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %row = memref.subview %A[%i, 0] [1, %i] [1, 1] : memref<?x?xindex> to memref<?xindex, strided<[1], offset: ?>>
+    %length = memref.dim %row, %c0 : memref<?xindex, strided<[1], offset: ?>>
+    scf.for %j = %c0 to %length step %c1 {
+      memref.store %length, %row[%j] : memref<?xindex, strided<[1], offset: ?>>
+    }
+  }
+  return
+}
+
+// Kernels take only numbers of up to 64 bits, so this stays on the host, and still compiles.
+// RUN: terrace build %s --target cuda --offload always --emit llvm -o /dev/null
+// CHECK-LABEL: in @wide: not offloaded: 'arith.muli' needs a value from outside the nest
+func.func @wide(%seed: i64, %A: memref<8xi64>) {
+  %factor = arith.extsi %seed : i64 to i128
+  affine.for %i = 0 to 8 {
+    %a = affine.load %A[%i] : memref<8xi64>
+    %extended = arith.extsi %a : i64 to i128
+    %product = arith.muli %extended, %factor : i128
+    %low = arith.trunci %product : i128 to i64
+    affine.store %low, %A[%i] : memref<8xi64>
+  }
+  return
+}
+
 func.func private @expf(f32) -> f32
 
 func.func private @body(%A: memref<?xf32>, %i: index) {

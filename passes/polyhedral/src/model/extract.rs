@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_affine as affine;
 use terrace_base::{func, memref};
-use terrace_core::prelude::{Block, EffectKind, Ir, Op, Traits, Value, ViewLike};
+use terrace_core::prelude::{Block, EffectKind, Ir, Op, Traits, Type, Value, ViewLike};
 
 use super::accesses::{Draft, Memory, MemoryOp, element_bytes};
 use super::control::{Loop, Loops, is_loop};
@@ -143,10 +143,7 @@ impl Extractor<'_> {
             let (induction_vars, carried) = body.args(ir).split_at(loops.len());
             for (&result, Loop { induction, .. }) in induction_vars.iter().zip(loops) {
                 self.indices.define(result, induction.clone());
-                self.add_recipe(Step {
-                    is_cheap: true,
-                    ..Step::new(Action::Index { result, term: induction }, &[], &[result])
-                });
+                self.define(result, induction);
             }
             carried.iter().zip(&homes).for_each(|(&arg, &home)| self.keep_in(at, arg, home));
             self.block(body, &inside, &homes, &operations)?;
@@ -167,6 +164,11 @@ impl Extractor<'_> {
         self.start_run(at);
         op.results(ir).iter().zip(&homes).for_each(|(&result, &home)| self.keep_in(at, result, home));
         Ok(Some(homes))
+    }
+
+    /// From here on, a run that needs `result` computes it from the counters.
+    fn define(&mut self, result: Value, term: Term) {
+        self.add_recipe(Step { is_cheap: true, ..Step::new(Action::Index { result, term }, &[], &[result]) });
     }
 
     /// A temporary for each result of `op`.
@@ -204,6 +206,12 @@ impl Extractor<'_> {
             Ok(())
         } else if let Some(access) = MemoryOp::of(op, ir) {
             self.access(access, at)
+        } else if let Some(result) = op.cast::<memref::Dim>(ir).map(|dim| dim.result(ir))
+            && let Some(size) = self.indices.signed(result).filter(|size| size.rows.is_empty())
+            && self.assume_not(at, &size.wraps)?
+        {
+            self.define(result, size.term);
+            Ok(())
         } else if is_allocation(op, ir) {
             self.allocation(op, at)
         } else if let Some(copy) = op.cast::<memref::Copy>(ir) {
@@ -309,6 +317,12 @@ impl Extractor<'_> {
             }
         }
         let inputs = scalars(&[op.operands(ir), &op.captures(ir)].concat(), ir);
+        let is_number =
+            |ty: Type| ty == Type::INDEX || !ty.is_vector(ir) && ty.bit_width(ir).is_some_and(|bits| bits <= 64);
+        let is_passed = |input: Value| self.indices.is_invariant(input) && input.constant(ir).is_none();
+        if inputs.iter().any(|&input| is_passed(input) && !is_number(input.ty(ir))) {
+            return Err(unsupported(op, ir, "needs a value from outside the nest that cannot be passed to a kernel"));
+        }
         let is_pure = accesses.is_empty() && op.regions(ir).is_empty();
         let is_cheap = is_pure && inputs.iter().all(|&input| self.is_cheap(input));
         self.push(

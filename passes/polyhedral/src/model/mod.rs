@@ -116,7 +116,7 @@ pub enum Action {
         access: usize,
         value: Value,
     },
-    /// An induction variable.
+    /// An induction variable, or the size of a view.
     Index {
         result: Value,
         term: Term,
