@@ -73,8 +73,7 @@ impl Draft {
 
 /// The size of an element type that kernels can load and store.
 pub fn element_bytes(ty: Type, ir: &Ir, loc: Loc) -> Result<i64> {
-    match ty.bit_width(ir).filter(|_| ty.is_int_or_index(ir) || ty.is_float(ir)) {
-        _ if ty == Type::INDEX => Ok(8),
+    match ty.bit_width(ir) {
         Some(bits @ (1 | 8 | 16 | 32 | 64)) => Ok(bits.div_ceil(8).into()),
         _ => Err(Refusal::new("it keeps values of a type that kernels cannot store").note(loc, "here")),
     }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_affine as affine;
 use terrace_base::{func, memref};
-use terrace_core::prelude::{Block, EffectKind, Ir, Op, Traits, Type, Value, ViewLike};
+use terrace_core::prelude::{Block, EffectKind, Ir, Op, Traits, Value, ViewLike};
 
 use super::accesses::{Draft, Memory, MemoryOp, element_bytes};
 use super::control::{Loop, Loops, is_loop};
@@ -317,10 +317,8 @@ impl Extractor<'_> {
             }
         }
         let inputs = scalars(&[op.operands(ir), &op.captures(ir)].concat(), ir);
-        let is_number =
-            |ty: Type| ty == Type::INDEX || !ty.is_vector(ir) && ty.bit_width(ir).is_some_and(|bits| bits <= 64);
         let is_passed = |input: Value| self.indices.is_invariant(input) && input.constant(ir).is_none();
-        if inputs.iter().any(|&input| is_passed(input) && !is_number(input.ty(ir))) {
+        if inputs.iter().any(|&input| is_passed(input) && input.ty(ir).bit_width(ir).is_none_or(|bits| bits > 64)) {
             return Err(unsupported(op, ir, "needs a value from outside the nest that cannot be passed to a kernel"));
         }
         let is_pure = accesses.is_empty() && op.regions(ir).is_empty();
