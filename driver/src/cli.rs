@@ -144,7 +144,7 @@ pub struct CompileOptions {
     /// The GPU architecture, such as sm_90a [default: the GPU's for run, sm_80 for build]
     #[arg(long)]
     pub arch: Option<Arch>,
-    /// Report what happened to each nest, and why
+    /// Report each nest that stays on the host, and why
     #[arg(long)]
     pub remarks: bool,
     #[command(flatten)]
