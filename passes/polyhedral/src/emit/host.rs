@@ -22,6 +22,9 @@ use crate::region::Region;
 use crate::temporaries::Storage;
 use crate::transfers::{Check, CopyIn, Transfer, flat_rows};
 
+/// A copy is always safe, and isl can take minutes to write a test with strides, or more cases than this.
+const MOST_GAP_CASES: usize = 8;
+
 pub struct Host<'a> {
     model: &'a Model,
     region: &'a Region,
@@ -186,7 +189,11 @@ impl<'a> Host<'a> {
             &b.named(&span.first).at_most(&var.into()) & &Term::from(var).below(&b.named(&span.end))
         };
         let transferred = Formula::all(transfer.element.iter().zip(spans).map(within));
-        b.formula(&transferred.without(overwritten).exists(&transfer.element), &Formula::always())
+        let has_gaps = transferred.without(overwritten).exists(&transfer.element);
+        if has_gaps.cases()? > MOST_GAP_CASES || has_gaps.has_strides()? {
+            return Ok(Truth::Known(true));
+        }
+        b.formula(&has_gaps, &Formula::always())
     }
 
     fn allocate(&self, b: &mut Builder, array: ArrayId, kept: &[usize]) -> Result<Home> {

@@ -85,6 +85,11 @@ impl Formula {
         Ok(self.get()?.n_basic_set()? as usize)
     }
 
+    /// Whether it takes a division or an "exists" to state this.
+    pub fn has_strides(&self) -> Result<bool> {
+        Ok(self.get()?.involves_locals()?)
+    }
+
     pub fn is_never(&self) -> Result<bool> {
         Ok(self.get()?.is_empty()?)
     }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use isl_rs::{DimType, Options, ScheduleConstraints, ScheduleNode, ScheduleNodeType, UnionSet};
+use isl_rs::{DimType, Options, PwAff, ScheduleConstraints, ScheduleNode, ScheduleNodeType, UnionSet};
 
-use super::{Formula, Relation, Result, Term, Tuple, Var, multi_id, with_context};
+use super::{Formula, Relation, Result, Term, Tuple, Var, integer, multi_id, with_context};
 
 /// What to schedule.
 pub struct Constraints<'a> {
@@ -28,6 +28,18 @@ pub struct Band {
     pub depth: usize,
     /// How many of the outermost loops carry no dependence.
     pub parallel: usize,
+    /// The largest factor by which a loop multiplies an iterator.
+    pub skew: i64,
+}
+
+impl Tree {
+    pub fn skew(&self) -> i64 {
+        match self {
+            Self::Leaf(_) => 0,
+            Self::Sequence(children) => children.iter().map(Self::skew).max().unwrap_or(0),
+            Self::Band(band, child) => band.skew.max(child.skew()),
+        }
+    }
 }
 
 impl Constraints<'_> {
@@ -67,7 +79,7 @@ impl Constraints<'_> {
 
     fn band(&self, node: &ScheduleNode) -> Result<Band> {
         let members = node.band_get_partial_schedule()?;
-        let mut band = Band { places: BTreeMap::new(), depth: node.band_n_member()? as usize, parallel: 0 };
+        let mut band = Band { places: BTreeMap::new(), depth: node.band_n_member()? as usize, parallel: 0, skew: 0 };
         for member in 0..band.depth {
             if band.parallel == member && node.band_member_get_coincident(member as i32)? {
                 band.parallel += 1;
@@ -75,6 +87,7 @@ impl Constraints<'_> {
             let functions = members.get_at(member as i32)?.get_pw_aff_list()?;
             for position in 0..functions.size()? {
                 let function = functions.get_at(position)?;
+                band.skew = band.skew.max(largest_factor(&function)?);
                 let name = function.get_tuple_id(DimType::In)?.get_name()?.to_owned();
                 let index = Tuple::index(&name);
                 let place =
@@ -84,6 +97,17 @@ impl Constraints<'_> {
         }
         Ok(band)
     }
+}
+
+fn largest_factor(function: &PwAff) -> Result<i64> {
+    if !function.isa_aff()? {
+        return Ok(0);
+    }
+    let function = function.copy()?.as_aff()?;
+    (0..function.dim(DimType::In)?).try_fold(0, |largest, dim| {
+        let factor = function.get_coefficient_val(DimType::In, dim)?.abs()?.ceil()?;
+        Ok(largest.max(integer(&factor)?.unwrap_or(i64::MAX)))
+    })
 }
 
 fn statements_at(node: &ScheduleNode) -> Result<Vec<usize>> {

@@ -95,6 +95,13 @@ impl Splitter<'_> {
             }
             found.extend(first);
         }
+        // A parallel loop that moves with this one would get a grid of all lanes by all places, nearly all of it idle.
+        for statement in ids.iter().map(|&id| &model.statements[id]) {
+            let accumulates = |access: &Access| found.iter().any(|update| update.element.array == access.array);
+            if !found.is_empty() && !statement.accesses.iter().any(accumulates) && !is_rectangular(statement, depth)? {
+                return Ok(Vec::new());
+            }
+        }
         let others =
             Accesses::selected(model, ids, |access| found.iter().all(|update| update.element.array != access.array));
         let loops = &model.statements[ids[0]].iterators[..=depth];
@@ -168,6 +175,11 @@ impl Splitter<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the loops inside the one at `depth` have the same ranges in all of its iterations.
+fn is_rectangular(Statement { domain, iterators, .. }: &Statement, depth: usize) -> Result<bool> {
+    (&domain.exists(&iterators[depth..=depth]) & &domain.exists(&iterators[depth + 1..])).implies(domain)
 }
 
 /// The iterations of the loop at `depth` in which some statement of its `body` runs.
