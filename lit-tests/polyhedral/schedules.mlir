@@ -50,3 +50,21 @@ func.func @lattice(%l: index, %m: index, %n: index, %o: index, %A: memref<17x64x
   }
   return
 }
+
+// isl finds no wavefront here but one that skews by a loop's extent, and would launch millions of empty kernels.
+// RUN: %check own_loops --arg 128 --arg random %on-host
+// CHECK-LABEL: in @own_loops: not offloaded
+func.func @own_loops(%n: index, %A: memref<128x131xi32>) {
+  %one = arith.constant 1 : i32
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to 128 {
+      %total = affine.for %k = 0 to 8 iter_args(%sum = %one) -> i32 {
+        %a = affine.load %A[%k, %i] : memref<128x131xi32>
+        %next = arith.addi %sum, %a : i32
+        affine.yield %next : i32
+      }
+      affine.store %total, %A[%i, %j] : memref<128x131xi32>
+    }
+  }
+  return
+}
