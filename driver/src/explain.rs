@@ -71,6 +71,7 @@ fn kernel(f: &mut impl Write, report: &KernelReport) -> fmt::Result {
         write!(f, ", fused with line {}", report.fused_with.iter().map(|nest| nest.line).join(" and "))?;
     }
     writeln!(f)?;
+    report.details.iter().try_for_each(|detail| writeln!(f, "    {detail}"))?;
     report.arrays.iter().try_for_each(|ArrayReport { name, memory }| writeln!(f, "    {name}: {}", home(memory)))
 }
 

@@ -83,7 +83,7 @@ impl Settings {
     }
 
     pub(crate) fn offloading(&self) -> AffineToGpu {
-        let (mapping, defaults) = (self.mapping.clone(), AffineToGpu::default());
+        let mapping = self.mapping.clone();
         AffineToGpu {
             offload: match self.offload.unwrap_or(if self.target == Target::Sim {
                 Offload::Always
@@ -97,12 +97,12 @@ impl Settings {
             tile: mapping.tile,
             threads: mapping.threads,
             strip: mapping.strip,
-            shared_bytes: mapping.shared_bytes.unwrap_or(defaults.shared_bytes),
+            shared_bytes: mapping.shared_bytes,
             registers: !mapping.no_registers,
             assume_dereferenceable_args: mapping.assume_dereferenceable_args,
             export_jscop: mapping.export_jscop,
             import_jscop: mapping.import_jscop,
-            ..defaults
+            ..AffineToGpu::default()
         }
     }
 

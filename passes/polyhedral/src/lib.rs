@@ -24,12 +24,14 @@ mod refusal;
 mod region;
 pub mod report;
 mod schedule;
+mod scheme;
 mod temporaries;
 mod transfers;
 
 use terrace_base::func;
 use terrace_core::prelude::*;
 
+use kernel::device::Device;
 pub use kernel::{Benefit, Strategy};
 use kernel::{Choices, Overrides};
 use offload::Offloader;
@@ -51,6 +53,9 @@ pub struct AffineToGpu {
     /// `require` also fails if a nest stays on the host.
     #[option(default = Offload::Always)]
     pub offload: Offload,
+    /// The GPU architecture whose instructions and limits the kernels are made for.
+    #[option(default = "sm_90a".into())]
+    pub arch: String,
     /// Threads of a block along each axis, from the one along which memory is contiguous.
     pub threads: Vec<i64>,
     /// Points of a block along each axis.
@@ -60,9 +65,8 @@ pub struct AffineToGpu {
     /// Whether to promote to registers.
     #[option(default = true)]
     pub registers: bool,
-    /// Shared memory that a block may use.
-    #[option(default = kernel::device::SHARED_BYTES)]
-    pub shared_bytes: i64,
+    /// Shared memory that a block may use, if not all that the architecture allows.
+    pub shared_bytes: Option<i64>,
     /// Hoist an invariant load from a function's argument even to where the program would not have made it.
     pub assume_dereferenceable_args: bool,
     /// isl's budget for each step on a nest. If scheduling needs over a quarter, the nest's own loops are used.
@@ -78,8 +82,15 @@ pub struct AffineToGpu {
 impl AffineToGpu {
     fn options(&self) -> Result<Options> {
         let mapping = Overrides { threads: self.threads.clone(), tile: self.tile.clone(), strip: self.strip };
-        let choices = Choices { mapping, registers: self.registers, shared_bytes: self.shared_bytes };
-        choices.validate().map_err(|problem| Diagnostic::error(Loc::UNKNOWN, format!("affine-to-gpu: {problem}")))?;
+        let error = |problem| Diagnostic::error(Loc::UNKNOWN, format!("affine-to-gpu: {problem}"));
+        let device = Device::named(&self.arch).ok_or_else(|| error(format!("'{}' is no architecture", self.arch)))?;
+        let choices = Choices {
+            mapping,
+            registers: self.registers,
+            shared_bytes: self.shared_bytes.unwrap_or(device.block_shared_bytes),
+            device,
+        };
+        choices.validate().map_err(error)?;
         Ok(Options {
             offload: self.offload,
             choices,

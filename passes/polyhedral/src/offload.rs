@@ -137,7 +137,7 @@ impl<'a> Offloader<'a> {
             .iter()
             .filter_map(|nest| Some((nest.source.op.loc(self.ir), nest.simpler_because.as_ref()?)))
             .collect_vec();
-        isl::budget(self.options.max_operations.saturating_mul(region.plans.len() as u64));
+        isl::budget(self.options.max_operations.saturating_mul(region.nests.len() as u64));
         let least_work = (self.options.offload == Offload::Auto).then_some(LEAST_WORK);
         let loops =
             region.nests.iter().positions(|nest| self.reports.is_some() && model::is_loop(nest.source.op, self.ir));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use terrace_core::prelude::*;
 
-use crate::kernel::device::{MOST_THREADS, MOST_THREADS_IN_Z, SHARED_BYTES};
+use crate::kernel::device::{MOST_THREADS, MOST_THREADS_IN_Z};
 use crate::kernel::{Choices, Overrides};
 use crate::model::Assumptions;
 
@@ -50,6 +50,7 @@ impl Choices {
             },
             registers: read(nest, ir, "terrace.registers", "true or false", Attr::as_bool)?.unwrap_or(self.registers),
             shared_bytes: number("terrace.shared_bytes")?.unwrap_or(self.shared_bytes),
+            device: self.device,
         };
         choices.validate().map_err(|problem| Diagnostic::error(nest.loc(ir), problem))?;
         Ok(choices)
@@ -78,9 +79,7 @@ impl Choices {
             format!("a tile may have at most {most_points} points with these threads"),
         )?;
         ensure(strip.is_none_or(|strip| strip <= 1024), "a strip has at most 1024 iterations".into())?;
-        ensure(
-            (0..=SHARED_BYTES).contains(&self.shared_bytes),
-            format!("shared memory must be between 0 and {SHARED_BYTES} bytes"),
-        )
+        let most = self.device.block_shared_bytes;
+        ensure((0..=most).contains(&self.shared_bytes), format!("shared memory must be between 0 and {most} bytes"))
     }
 }

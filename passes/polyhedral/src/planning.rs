@@ -15,6 +15,10 @@ use crate::temporaries;
 
 pub struct PlannedNest {
     pub source: SourceNest,
+    /// Its statements before any reduction was split.
+    pub written: Vec<StatementId>,
+    /// Whether its order comes from the user's file.
+    pub is_imported: bool,
     pub schedule: Schedule,
     /// `statement instance -> array element`: the reads that may see a value from before the nest.
     pub live_in: Relation,
@@ -57,8 +61,9 @@ pub fn plan(ir: &Ir, model: &mut Model, source: SourceNest, is_final: bool, opti
         && let Ok(split) = schedule(model, SourceNest { statements, ..nest.source.clone() })
     {
         sequential = long_sequential(model, &split.schedule)?;
-        nest = split;
+        nest = PlannedNest { written: nest.written, ..split };
     }
+    nest.is_imported = is_final;
 
     // One thread of a GPU is far slower than the host, so it must not be left with the main work.
     let depth = |ids: &[StatementId]| ids.iter().map(|&id| model.statements[id].iterators.len()).max();
@@ -106,7 +111,8 @@ fn as_it_is(model: &Model, source: SourceNest, options: &Options) -> Result<Plan
 }
 
 fn finish(model: &Model, source: SourceNest, schedule: Schedule, live_in: Relation) -> Result<PlannedNest> {
-    let nest = PlannedNest { source, schedule: schedule::fuse(model, schedule)?, live_in, simpler_because: None };
+    let (written, schedule) = (source.statements.clone(), schedule::fuse(model, schedule)?);
+    let nest = PlannedNest { source, written, is_imported: false, schedule, live_in, simpler_because: None };
     temporaries::place(model, &nest.schedule, &nest.results().collect_vec())?;
     Ok(nest)
 }

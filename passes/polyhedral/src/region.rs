@@ -1,6 +1,7 @@
 //! A region: neighbouring nests that go to the device together, and keep their data there.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use itertools::Itertools;
 use terrace_core::prelude::Ir;
@@ -12,31 +13,83 @@ use crate::nest;
 use crate::planning::PlannedNest;
 use crate::refusal::Result;
 use crate::schedule::{self, Schedule};
+use crate::scheme::{self, Offer, Scheme, Taken};
 use crate::temporaries::{self, Storage};
 use crate::transfers::{self, Check, Transfer};
 
 /// All that is decided about a region before any IR is made for it.
 pub struct Region {
     pub nests: Vec<PlannedNest>,
-    pub schedule: Schedule,
-    /// One for each kernel of the schedule, in order.
-    pub plans: Vec<Plan>,
+    pub parts: Vec<Part>,
     pub temporaries: BTreeMap<ArrayId, Storage>,
     pub transfers: Vec<Transfer>,
     pub checks: Vec<Check>,
+}
+
+/// Some neighbouring nests of a region, and how they run.
+pub struct Part {
+    pub nests: Range<usize>,
+    pub method: Method,
+}
+
+pub enum Method {
+    Kernels(Kernels),
+    Scheme(Box<dyn Scheme>),
+}
+
+pub struct Kernels {
+    pub schedule: Schedule,
+    /// One for each kernel of the schedule, in order.
+    pub plans: Vec<Plan>,
 }
 
 impl Region {
     /// Each nest comes with the choices for its kernels. Each step gets `budget` operations for each nest.
     pub fn plan(ir: &Ir, model: &Model, nests: Vec<(PlannedNest, Choices)>, budget: u64) -> Result<Self> {
         let (nests, choices): (Vec<_>, Vec<_>) = nests.into_iter().unzip();
+        let (mut parts, mut temporaries) = (Vec::new(), BTreeMap::new());
+        // The nests from `untaken` to `next` run as kernels of points.
+        let (mut untaken, mut next) = (0, 0);
+        while untaken < nests.len() {
+            let offer = Offer { ir, model, nests: &nests[next..], choices: &choices[next..] };
+            let taken = scheme::recognise(offer, budget);
+            if taken.is_none() && next < nests.len() {
+                next += 1;
+                continue;
+            }
+            if untaken < next {
+                let kernels =
+                    Kernels::plan(model, &nests[untaken..next], &choices[untaken..next], budget, &mut temporaries)?;
+                parts.push(Part { nests: untaken..next, method: Method::Kernels(kernels) });
+            }
+            if let Some(Taken { nests: count, scheme }) = taken {
+                let results = nests[next..next + count].iter().flat_map(PlannedNest::results);
+                temporaries.extend(results.map(|array| (array, Storage::Device { dims: Vec::new() })));
+                parts.push(Part { nests: next..next + count, method: Method::Scheme(scheme) });
+                next += count;
+            }
+            untaken = next;
+        }
         isl::budget(budget.saturating_mul(nests.len() as u64));
-        let schedule = schedule::fuse(model, nests.iter().flat_map(|nest| nest.schedule.clone()).collect())?;
-        check_in_parts(model, &nests, &schedule)?;
-        let temporaries =
-            temporaries::place(model, &schedule, &nests.iter().flat_map(PlannedNest::results).collect_vec())?;
         let transfers = transfers::transfers(ir, model, &nests)?;
         let checks = transfers::checks(ir, model, &nests, &transfers);
+        Ok(Self { nests, parts, temporaries, transfers, checks })
+    }
+}
+
+impl Kernels {
+    fn plan(
+        model: &Model,
+        nests: &[PlannedNest],
+        choices: &[Choices],
+        budget: u64,
+        temporaries: &mut BTreeMap<ArrayId, Storage>,
+    ) -> Result<Self> {
+        isl::budget(budget.saturating_mul(nests.len() as u64));
+        let schedule = schedule::fuse(model, nests.iter().flat_map(|nest| nest.schedule.clone()).collect())?;
+        check_in_parts(model, nests, &schedule)?;
+        let results = nests.iter().flat_map(PlannedNest::results).collect_vec();
+        temporaries.extend(temporaries::place(model, &schedule, &results)?);
 
         let mut plans = Vec::new();
         for placed in nest::placed(&schedule) {
@@ -46,9 +99,9 @@ impl Region {
             // A fused kernel follows the nest that has its main work.
             let deepest = ids.iter().copied().rev().max_by_key(|&id| model.statements[id].iterators.len()).unwrap_or(0);
             isl::budget(budget);
-            plans.push(Plan::new(model, placed.leaf, &placed.loops, private, &choices[nest_of(&nests, deepest)])?);
+            plans.push(Plan::new(model, placed.leaf, &placed.loops, private, &choices[nest_of(nests, deepest)])?);
         }
-        Ok(Self { nests, schedule, plans, temporaries, transfers, checks })
+        Ok(Self { schedule, plans })
     }
 }
 

@@ -8,7 +8,7 @@ use crate::kernel::{self, Benefit, Plan, Step, Strategy};
 use crate::model::{ArrayId, Model, Origin, Parameter};
 use crate::nest;
 use crate::refusal::Refusal;
-use crate::region::Region;
+use crate::region::{Method, Region, nest_of};
 use crate::temporaries::Storage;
 use crate::transfers::{Check, CopyIn};
 
@@ -52,6 +52,8 @@ pub struct KernelReport {
     pub shared_bytes: i64,
     /// Counting one for each iteration of a loop whose tiles are double-buffered.
     pub barriers: usize,
+    /// What else the strategy chose, a phrase for each choice.
+    pub details: Vec<String>,
     pub arrays: Vec<ArrayReport>,
 }
 
@@ -116,21 +118,35 @@ impl NestReport {
     pub(crate) fn offloaded(ir: &Ir, model: &Model, region: &Region, index: usize) -> crate::isl::Result<Self> {
         let (nest, name) = (&region.nests[index], |array| name(ir, model, array));
         let mut report = Self::new(ir, nest.source.op, true, nest.simpler_because.as_ref());
-        for (placed, plan) in nest::placed(&region.schedule).iter().zip(&region.plans) {
-            let owners =
-                placed.leaf.ids().into_iter().map(|id| crate::region::nest_of(&region.nests, id)).dedup().collect_vec();
-            if owners.contains(&index) {
-                let others = owners.iter().filter(|&&other| other != index);
-                report.kernels.push(KernelReport {
-                    strategy: plan.mapping.strategy,
-                    host_loops: placed.loops.len(),
-                    fused_with: others.map(|&other| Location::of(region.nests[other].source.op.loc(ir), ir)).collect(),
-                    tile: plan.mapping.axes.iter().map(|axis| axis.tile()).collect(),
-                    threads: plan.mapping.axes.iter().map(|axis| axis.threads).collect(),
-                    shared_bytes: plan.shared_bytes(model),
-                    barriers: barriers(&plan.steps),
-                    arrays: arrays(ir, model, region, plan),
-                });
+        let others = |owners: &[usize]| {
+            let others = owners.iter().filter(|&&other| other != index);
+            others.map(|&other| Location::of(region.nests[other].source.op.loc(ir), ir)).collect_vec()
+        };
+        for part in region.parts.iter().filter(|part| part.nests.contains(&index)) {
+            let kernels = match &part.method {
+                Method::Kernels(kernels) => kernels,
+                Method::Scheme(scheme) => {
+                    let fused_with = others(&part.nests.clone().collect_vec());
+                    let kernels = scheme.describe(model, &name).into_iter();
+                    report.kernels.extend(kernels.update(|kernel| kernel.fused_with = fused_with.clone()));
+                    continue;
+                }
+            };
+            for (placed, plan) in nest::placed(&kernels.schedule).iter().zip(&kernels.plans) {
+                let owners = placed.leaf.ids().into_iter().map(|id| nest_of(&region.nests, id)).dedup().collect_vec();
+                if owners.contains(&index) {
+                    report.kernels.push(KernelReport {
+                        strategy: plan.mapping.strategy,
+                        host_loops: placed.loops.len(),
+                        fused_with: others(&owners),
+                        tile: plan.mapping.axes.iter().map(|axis| axis.tile()).collect(),
+                        threads: plan.mapping.axes.iter().map(|axis| axis.threads).collect(),
+                        shared_bytes: plan.shared_bytes(model),
+                        barriers: barriers(&plan.steps),
+                        details: Vec::new(),
+                        arrays: arrays(ir, model, region, plan),
+                    });
+                }
             }
         }
 

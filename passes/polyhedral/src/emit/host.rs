@@ -18,7 +18,7 @@ use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
 use crate::kernel::Plan;
 use crate::model::{ArrayId, Model, Origin, Parameter};
 use crate::nest;
-use crate::region::Region;
+use crate::region::{Kernels, Method, Region};
 use crate::temporaries::Storage;
 use crate::transfers::{Check, CopyIn, Transfer, flat_rows};
 
@@ -159,7 +159,12 @@ impl<'a> Host<'a> {
             }
         }
 
-        self.launches(b, &homes)?;
+        for part in &self.region.parts {
+            match &part.method {
+                Method::Kernels(kernels) => kernels.emit(b, &homes)?,
+                Method::Scheme(scheme) => scheme.emit(b, &homes)?,
+            }
+        }
 
         let results = self
             .region
@@ -219,10 +224,13 @@ impl<'a> Host<'a> {
         let ty = Type::memref(&b.rw, &shape, temporary.element);
         Ok(Home { memref: gpu::Alloc::emit(&mut b.rw, ty, &dynamic), dims })
     }
+}
 
-    fn launches(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
-        let mut plans = &self.region.plans[..];
-        for item in self.region.schedule.chunks(1) {
+impl Kernels {
+    /// Emits the launches, and the host's loops around them.
+    pub fn emit(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
+        let mut plans = &self.plans[..];
+        for item in self.schedule.chunks(1) {
             let kernels = nest::placed(item);
             let here = plans.split_off(..kernels.len()).unwrap_or_default();
             let mut items = Vec::new();

@@ -2,16 +2,15 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use terrace_core::prelude::{Attr, Point, Type, Value};
-use terrace_gpu::{AddressSpace, Launch};
+use terrace_gpu::AddressSpace;
 
 use super::block::Block;
 use super::builder::Builder;
+use super::grid::{BlockShape, Running};
 use super::homes::Homes;
 use super::jam::Slot;
 use super::linear::Linear;
 use crate::isl::{Formula, Result, Var};
-use crate::kernel::device::MOST_BLOCKS;
 use crate::kernel::{Mapping, Plan, Storage};
 use crate::model::Origin;
 
@@ -36,59 +35,19 @@ pub fn launch(b: &mut Builder, homes: &Homes, plan: &Plan, known: &Formula) -> R
             firsts.push(first);
             known = &known & &range.hull();
         }
-        // The axes from the third on share the grid's z.
-        let mut grid = [0, 1, 2].map(|dim| counts.get(dim).cloned().unwrap_or(1.into()));
-        grid[2] = counts.iter().skip(3).fold(grid[2].clone(), |product, count| b.multiply(&product, count));
-        in_pieces(b, &grid, &[], &mut |b, pieces| {
-            let op = build(b, homes, plan, pieces)?;
-            b.afresh(Point::Start(op.body(&b.rw).block(&b.rw)), |b| {
-                let ids = op.block_ids(&b.rw);
-                let ids = ids
-                    .into_iter()
-                    .zip(pieces)
-                    .map(|(id, piece)| &id_within(b, id, &piece.count) + &piece.start)
-                    .collect_vec();
-                let z_sizes = counts.iter().skip(2).rev().cloned().collect_vec();
-                let z = b.unravel(&ids[2], &z_sizes);
-                for ((&block, first), id) in blocks.iter().zip(&firsts).zip(ids[..2].iter().chain(z.iter().rev())) {
-                    b.bind(block, first + id);
-                }
-                let block = enter(b, homes, plan, op);
-                let is_busy = b.formula(&busy_blocks, &known)?;
-                b.when(is_busy, |b| block.run(b, &(&known & &busy_blocks.hull())))
-            })
+        b.launch(&counts, &shape(b, homes, plan)?, |b, running| {
+            for ((&block, first), id) in blocks.iter().zip(&firsts).zip(&running.block) {
+                b.bind(block, first + id);
+            }
+            let block = enter(b, homes, plan, running);
+            let is_busy = b.formula(&busy_blocks, &known)?;
+            b.when(is_busy, |b| block.run(b, &(&known & &busy_blocks.hull())))
         })
     })
 }
 
-/// The part of one dimension of the grid that one launch covers.
-#[derive(Clone)]
-struct Piece {
-    start: Linear,
-    count: Linear,
-}
-
-/// Covers a grid of any size with launches that are within the hardware's limits.
-fn in_pieces(
-    b: &mut Builder,
-    grid: &[Linear; 3],
-    outer: &[Piece],
-    launch: &mut dyn FnMut(&mut Builder, &[Piece]) -> Result<()>,
-) -> Result<()> {
-    let Some((size, most)) = grid.get(outer.len()).zip(MOST_BLOCKS.get(outer.len())) else { return launch(b, outer) };
-    b.repeat((&0.into(), &(size + -1)), *most, |b, start| {
-        let count = b.min(&(size - &start), &(*most).into());
-        in_pieces(b, grid, &[outer, &[Piece { start, count }]].concat(), launch)
-    })
-}
-
-fn id_within(b: &mut Builder, id: Value, count: &Linear) -> Linear {
-    b.greatest.insert(id, count.as_constant().map_or(i64::MAX, |count| count - 1));
-    if count.as_constant() == Some(1) { 0.into() } else { Linear::of(id) }
-}
-
-/// An empty launch. Its buffers are the shared tiles, and then the register tiles and private temporaries, in order.
-fn build(b: &mut Builder, homes: &Homes, plan: &Plan, pieces: &[Piece]) -> Result<Launch> {
+/// The buffers are the shared tiles, and then the register tiles and private temporaries, in order.
+fn shape(b: &Builder, homes: &Homes, plan: &Plan) -> Result<BlockShape> {
     let slots = plan.mapping.points_per_thread();
     let buffer = |array: usize, shape: Vec<i64>, space: AddressSpace| {
         space.memref(&b.rw, &shape, homes.model.arrays[array].element)
@@ -112,29 +71,19 @@ fn build(b: &mut Builder, homes: &Homes, plan: &Plan, pieces: &[Piece]) -> Resul
             AddressSpace::Private,
         ));
     }
-    let grid = [0, 1, 2].map(|dim| b.value(&pieces[dim].count));
-    let threads = [0, 1, 2].map(|dim| b.value(&plan.mapping.axes.get(dim).map_or(1, |axis| axis.threads).into()));
-    let op = Launch::with_body(&mut b.rw, grid, threads, &workgroup, &private, |_, _| {});
-    op.set_attr(&mut b.rw, "terrace.noalias", Attr::UNIT);
-    if let Some(blocks) = plan.resident_blocks(homes.model) {
-        let blocks = Attr::int(&b.rw, blocks, Type::I32);
-        op.set_attr(&mut b.rw, "terrace.min_blocks", blocks);
-    }
-    Ok(op)
+    let threads = plan.mapping.axes.iter().take(3).map(|axis| axis.threads).collect();
+    Ok(BlockShape { threads, workgroup, private, resident: plan.resident_blocks(homes.model) })
 }
 
-fn enter<'a>(b: &mut Builder, homes: &'a Homes, plan: &'a Plan, op: Launch) -> Block<'a> {
-    let mut workgroup = op.workgroup_attributions(&b.rw).to_vec().into_iter();
-    let mut private = op.private_attributions(&b.rw).to_vec().into_iter();
+fn enter<'a>(b: &Builder, homes: &'a Homes, plan: &'a Plan, running: Running) -> Block<'a> {
+    let (mut workgroup, mut private) = (running.workgroup.into_iter(), running.private.into_iter());
     let tiles = plan.tiles.iter().filter_map(|tile| match tile.storage {
         Storage::Registers { .. } => private.next(),
         Storage::Shared(_) => workgroup.next(),
     });
     let tiles = tiles.collect();
     let temporaries: FxHashMap<_, _> = plan.private.iter().copied().zip(private).collect();
-    let ids = op.thread_ids(&b.rw);
-    let axes = &plan.mapping.axes;
-    let ids = ids.into_iter().zip(axes).map(|(id, axis)| id_within(b, id, &axis.threads.into())).collect_vec();
+    let (ids, axes) = (running.thread, &plan.mapping.axes);
     let thread = ids.iter().zip(axes).rfold(Linear::from(0), |outer, (id, axis)| &(&outer * axis.threads) + id);
     Block { homes, plan, tiles, temporaries, thread, slots: slots(b, &plan.mapping, &ids), stage: Var::fresh() }
 }

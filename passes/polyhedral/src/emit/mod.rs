@@ -2,17 +2,18 @@
 
 mod arithmetic;
 mod block;
-mod builder;
+pub mod builder;
 mod copies;
-mod homes;
+pub mod grid;
+pub mod homes;
 mod host;
-mod jam;
+pub mod jam;
 mod launch;
-mod linear;
+pub mod linear;
 mod loops;
-mod memory;
-mod spans;
-mod statement;
+pub mod memory;
+pub mod spans;
+pub mod statement;
 
 use itertools::Itertools;
 use terrace_core::prelude::{Ir, Op, Rewriter};
@@ -21,7 +22,8 @@ use crate::isl;
 use crate::model::Model;
 use crate::refusal::{Refusal, Result};
 use crate::region::Region;
-use builder::{Builder, Truth};
+pub use builder::{Builder, Truth};
+pub use homes::Homes;
 use host::Host;
 
 pub struct Replaced {

@@ -1,4 +1,4 @@
-//! The limits and granularities that sm_80 and sm_90 have in common.
+//! What kernels are planned for: the limits that all GPUs share, and a model of each architecture.
 
 pub const WARP: i64 = 32;
 pub const MOST_THREADS: i64 = 1024;
@@ -14,3 +14,69 @@ pub const VECTOR_BYTES: i64 = 16;
 pub const SECTOR_BYTES: i64 = 32;
 /// 32-bit registers, for each multiprocessor.
 pub const REGISTERS: i64 = 65536;
+pub const MOST_REGISTERS_OF_A_THREAD: i64 = 255;
+
+/// An architecture, with the rates of its largest card.
+#[derive(Debug)]
+pub struct Device {
+    /// The compute capability, as 90 for 9.0.
+    pub capability: u32,
+    /// Whether it has `wgmma` and bulk tensor copies, which only `sm_90a` may use.
+    pub has_warpgroups: bool,
+    pub multiprocessors: i64,
+    /// For each multiprocessor.
+    pub resident_threads: i64,
+    /// The most for one block. A multiprocessor has 1 kB more, and keeps 1 kB for each block.
+    pub block_shared_bytes: i64,
+    pub l2_bytes: i64,
+    /// What one multiprocessor gets from device memory in a cycle while all read.
+    pub memory_bytes_per_cycle: f64,
+    /// Plain f32 and f64 operations of one multiprocessor in a cycle.
+    pub f32_lanes: i64,
+    pub f64_lanes: i64,
+}
+
+const A100: Device = Device {
+    capability: 80,
+    has_warpgroups: false,
+    multiprocessors: 108,
+    resident_threads: 2048,
+    block_shared_bytes: 163 << 10,
+    l2_bytes: 40 << 20,
+    memory_bytes_per_cycle: 11.0,
+    f32_lanes: 64,
+    f64_lanes: 32,
+};
+const H100: Device = Device {
+    capability: 90,
+    multiprocessors: 132,
+    block_shared_bytes: 227 << 10,
+    l2_bytes: 50 << 20,
+    memory_bytes_per_cycle: 12.0,
+    f32_lanes: 128,
+    f64_lanes: 64,
+    ..A100
+};
+/// Code for sm_80 runs on every later card, so it takes no more shared memory than the smallest of them has.
+const PORTABLE: Device = Device { block_shared_bytes: 99 << 10, ..A100 };
+const OLDER: Device = Device { capability: 70, resident_threads: 1024, block_shared_bytes: SHARED_BYTES, ..A100 };
+
+impl Device {
+    /// The model for a name such as `sm_90a`.
+    pub fn named(arch: &str) -> Option<&'static Self> {
+        let number = arch.strip_prefix("sm_")?;
+        Some(match number.trim_end_matches(['a', 'f']).parse().ok()? {
+            90_u32 if number == "90a" => &Device { has_warpgroups: true, ..H100 },
+            90 => &H100,
+            ..80 => &OLDER,
+            _ => &PORTABLE,
+        })
+    }
+
+    /// How many blocks of this size share a multiprocessor.
+    pub fn resident_blocks(&self, threads: i64, registers_of_a_thread: i64, shared_bytes: i64) -> i64 {
+        let by_shared = (self.block_shared_bytes + 1024) / (shared_bytes + 1024);
+        let by_registers = REGISTERS / (threads * ((registers_of_a_thread + 7) / 8 * 8));
+        by_shared.min(by_registers).min(self.resident_threads / threads).min(32)
+    }
+}

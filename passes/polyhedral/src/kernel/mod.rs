@@ -33,6 +33,7 @@ pub struct Choices {
     pub mapping: Overrides,
     pub registers: bool,
     pub shared_bytes: i64,
+    pub device: &'static device::Device,
 }
 
 pub struct Plan {
@@ -151,7 +152,9 @@ impl Plan {
         let mapping = Mapping::choose(model, &body, &choices.mapping)?;
         let (tiles, promoted, unpromoted, steps) = Default::default();
         let mut plan = Self { body, mapping, tiles, promoted, unpromoted, private, steps };
-        let mut steps = staging::stage(model, &mut plan, choices)?;
+        // Larger tiles would leave too few blocks on a multiprocessor to hide latency.
+        let choices = Choices { shared_bytes: choices.shared_bytes.min(device::SHARED_BYTES), ..choices.clone() };
+        let mut steps = staging::stage(model, &mut plan, &choices)?;
         barriers::place(&plan, &mut steps);
         Ok(Self { steps, ..plan })
     }
