@@ -24,6 +24,7 @@ pub fn registry() -> Registry {
     let mut registry = Registry::new();
     terrace_base::register(&mut registry);
     registry.add(&terrace_affine::DIALECT).add(&terrace_gpu::DIALECT).add(&terrace_offload::DIALECT);
+    registry.add(&terrace_ptx::DIALECT);
     terrace_transforms::register(&mut registry);
     terrace_polyhedral::register(&mut registry);
     terrace_gpu_passes::register(&mut registry);

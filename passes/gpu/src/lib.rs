@@ -32,5 +32,5 @@ pub fn host_functions(module: Op, ir: &Ir) -> Vec<func::Func> {
 
 /// Whether `op`, in a host function, needs a device.
 pub fn uses_device(op: Op, ir: &Ir) -> bool {
-    matches!(op.dialect_name(ir), "gpu" | "offload")
+    matches!(op.dialect_name(ir), "gpu" | "offload" | "ptx")
 }
