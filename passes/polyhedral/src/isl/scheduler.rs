@@ -46,9 +46,18 @@ impl Constraints<'_> {
     /// Distributes the statements as far as the dependences allow, and gives each group the most outer parallelism,
     /// by wavefronts where there is no other.
     pub fn schedule(&self) -> Result<Tree> {
+        self.solve(true)
+    }
+
+    /// Keeps the statements together in bands that are as deep, and skewed as little, as the dependences allow.
+    pub fn schedule_for_tiling(&self) -> Result<Tree> {
+        self.solve(false)
+    }
+
+    fn solve(&self, is_for_launches: bool) -> Result<Tree> {
         let mut domain = with_context(|context| {
-            Options::set_schedule_outer_coincidence(context, 1)?;
-            Options::set_schedule_serialize_sccs(context, 1)?;
+            Options::set_schedule_outer_coincidence(context, is_for_launches.into())?;
+            Options::set_schedule_serialize_sccs(context, is_for_launches.into())?;
             Options::set_schedule_maximize_band_depth(context, 1)?;
             UnionSet::empty_ctx(context)
         })?;

@@ -4,10 +4,11 @@
 //! independent, and those at one point run in source order. So any thread may take any set of points, in any
 //! interleaving, and nothing that follows (tiling, mapping, promotion) can break a dependence.
 
+pub mod band;
 mod check;
 mod fuse;
 mod source_loops;
-mod wavefront;
+mod with_isl;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ use crate::nest::{self, Nest};
 pub use check::{blocking_dependence, check, refuse_broken};
 pub use fuse::fuse;
 pub use source_loops::along_source_loops;
-pub use wavefront::with_isl;
+pub use with_isl::with_isl;
 
 /// Host loops around kernel launches.
 pub type Schedule = Vec<Nest<Kernel>>;

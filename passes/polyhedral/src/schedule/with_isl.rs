@@ -4,22 +4,17 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::band::{MOST_SKEW, constraints};
 use super::{Kernel, Launches, Schedule, host_loop, kernel, sequential, statements};
 use crate::dependences::Dependences;
-use crate::isl::{Band, Constraints, Tree};
+use crate::isl::{Band, Tree};
 use crate::model::{Model, StatementId};
 use crate::nest::Nest;
 use crate::refusal::{self, Refusal};
 
-/// More than a stencil's wavefront needs. For want of one, isl skews by the whole extent of a loop.
-const MOST_SKEW: i64 = 32;
-
 /// Each outermost band with parallel loops becomes a kernel, and the bands above them host loops.
 pub fn with_isl(model: &Model, statements: &[StatementId], dependences: &Dependences) -> refusal::Result<Schedule> {
-    let instances = |&id: &StatementId| (id, (&model.statements[id].domain, &model.statements[id].iterators[..]));
-    let constraints =
-        Constraints { statements: statements.iter().map(instances).collect(), dependences: &dependences.direct };
-    let tree = constraints.schedule()?;
+    let tree = constraints(model, statements, &dependences.direct).schedule()?;
     if tree.skew() > MOST_SKEW {
         return Err(Refusal::new("loops are skewed so far that nearly all launches would be empty"));
     }
