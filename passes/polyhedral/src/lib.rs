@@ -25,6 +25,7 @@ mod region;
 pub mod report;
 mod schedule;
 mod scheme;
+mod stencil;
 mod temporaries;
 mod transfers;
 

@@ -85,6 +85,12 @@ impl Formula {
         Ok(self.get()?.n_basic_set()? as usize)
     }
 
+    /// Conjunctions that have no values in common, and whose union this is.
+    pub fn disjoint_cases(&self) -> Result<Vec<Self>> {
+        let cases = self.take()?.make_disjoint()?.get_basic_set_list()?;
+        Ok((0..cases.size()?).map(|case| Self::build(|| Ok(Set::from_basic_set(cases.get_at(case)?)?))).collect())
+    }
+
     /// Whether it takes a division or an "exists" to state this.
     pub fn has_strides(&self) -> Result<bool> {
         Ok(self.get()?.involves_locals()?)
@@ -129,6 +135,12 @@ impl Formula {
     /// The greatest value of `var`, as a function of the other variables, where there is one.
     pub fn maximum(&self, var: Var) -> Term {
         Term::build(|| Ok(self.over(&[var])?.dim_max(0)?.coalesce()?)).whole()
+    }
+
+    /// The least and the greatest value of `var`, whatever the other variables are, if both exist.
+    pub fn constant_bounds(&self, var: Var) -> Result<Option<(i64, i64)>> {
+        let values = self.over(&[var])?.project_out_all_params()?;
+        Ok(integer(&values.copy()?.dim_min_val(0)?)?.zip(integer(&values.dim_max_val(0)?)?))
     }
 
     /// A bound on how many values `vars` take for one value of the other variables: `i64::MAX` if none is found.

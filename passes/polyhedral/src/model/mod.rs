@@ -314,7 +314,7 @@ impl Access {
 
 impl Statement {
     /// The statement with each variable replaced by its value, but in the list of iterators.
-    fn substitute(&self, values: &[(Var, Term)]) -> Self {
+    pub fn substitute(&self, values: &[(Var, Term)]) -> Self {
         let action = |action: &Action| match action {
             Action::Index { result, term } => Action::Index { result: *result, term: term.substitute(values) },
             other => other.clone(),
