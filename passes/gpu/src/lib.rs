@@ -17,6 +17,8 @@ use terrace_core::prelude::*;
 pub const NO_ALIAS: &str = "terrace.noalias";
 /// The attribute of a launch or a kernel that asks for few enough registers to run this many blocks on a multiprocessor.
 pub const MIN_BLOCKS: &str = "terrace.min_blocks";
+/// The most threads in a block whose size is only known at run time. Registers are held down so that they fit.
+pub const MAX_THREADS: &str = "terrace.max_threads";
 
 /// Adds all passes of this crate.
 pub fn register(registry: &mut Registry) {

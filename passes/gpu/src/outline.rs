@@ -132,7 +132,7 @@ fn make_kernel(
     let (grid, block) = (known_sizes(launch.grid(rw), rw), known_sizes(launch.threads(rw), rw));
     kernel.set_known_grid_size(rw, grid.as_deref());
     kernel.set_known_block_size(rw, block.as_deref());
-    for name in [crate::NO_ALIAS, crate::MIN_BLOCKS] {
+    for name in [crate::NO_ALIAS, crate::MIN_BLOCKS, crate::MAX_THREADS] {
         launch.attr(rw, name).into_iter().for_each(|value| kernel.set_attr(rw, name, value));
     }
 

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_base::{memref, scf};
 use terrace_core::prelude::*;
 use terrace_gpu::{self as gpu, AddressSpace};
-use terrace_gpu_passes::{MIN_BLOCKS, NO_ALIAS};
+use terrace_gpu_passes::{MAX_THREADS, MIN_BLOCKS, NO_ALIAS};
 
 use crate::{Backend, libdevice, llvm, upstream};
 
@@ -118,6 +118,11 @@ fn entry_name(wanted: &str, taken: &mut FxHashSet<String>, part: &llvm::Module) 
 fn describe(kernel: gpu::Func, function: llvm::Global, ir: &Ir) {
     if let Some(blocks @ 1..) = kernel.attr(ir, MIN_BLOCKS).and_then(|blocks| blocks.as_int(ir)) {
         function.add_setting("nvvm.minctasm", &blocks.to_string());
+    }
+    if let Some(threads @ 1..) = kernel.attr(ir, MAX_THREADS).and_then(|threads| threads.as_int(ir))
+        && kernel.known_block_size(ir).is_none()
+    {
+        function.add_setting("nvvm.maxntid", &threads.to_string());
     }
     if kernel.attr(ir, NO_ALIAS).is_none() {
         return;

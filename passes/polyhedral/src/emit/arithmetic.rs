@@ -93,8 +93,15 @@ impl Builder<'_> {
         }
     }
 
+    /// The index as one term, of which the caller knows that it is in `0..=greatest`.
+    pub fn bounded(&mut self, index: &Linear, greatest: i64) -> Linear {
+        let value = self.value(index);
+        self.greatest.entry(value).and_modify(|known| *known = greatest.min(*known)).or_insert(greatest);
+        self.linear(value)
+    }
+
     /// An upper bound on an index that is plainly not negative.
-    fn greatest_of(&self, index: &Linear) -> Option<i64> {
+    pub fn greatest_of(&self, index: &Linear) -> Option<i64> {
         let add = |sum: i64, &(value, factor): &(Value, i64)| {
             Some(sum.saturating_add(self.greatest.get(&value).filter(|_| factor > 0)?.saturating_mul(factor)))
         };

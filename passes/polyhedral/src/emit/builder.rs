@@ -178,4 +178,20 @@ impl<'a> Builder<'a> {
             body(b, first + &Linear::of(args[0])).map(|()| Vec::new())
         })
     }
+
+    /// A loop over `first..end` that carries values: `body` gets the counter and them, and gives their next values.
+    pub fn fold<E>(
+        &mut self,
+        (first, end): (&Linear, &Linear),
+        step: &Linear,
+        inits: &[Value],
+        body: impl FnOnce(&mut Self, Linear, &[Value]) -> Result<Vec<Value>, E>,
+    ) -> Result<Vec<Value>, E> {
+        let [first, end, step] = [first, end, step].map(|index| self.value(index));
+        let types = self.rw.types_of(inits);
+        let op = scf::For::build(&mut self.rw, first, end, step, inits, &types, false);
+        let args = [&[Type::INDEX], &types[..]].concat();
+        self.fill(op.body(&self.rw), &args, |b, args| body(b, Linear::of(args[0]), &args[1..]))?;
+        Ok(op.results(&self.rw).to_vec())
+    }
 }

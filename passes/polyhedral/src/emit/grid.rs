@@ -44,21 +44,33 @@ impl Builder<'_> {
         &mut self,
         counts: &[Linear],
         shape: &BlockShape,
+        body: impl FnMut(&mut Self, Running) -> Result<()>,
+    ) -> Result<()> {
+        self.launch_sized(counts, &shape.threads.iter().map(|&count| count.into()).collect_vec(), shape, body)
+    }
+
+    /// Like [`launch`](Self::launch), with blocks whose size the host works out. They have no more `threads` in all
+    /// than the shape has.
+    pub fn launch_sized(
+        &mut self,
+        counts: &[Linear],
+        threads: &[Linear],
+        shape: &BlockShape,
         mut body: impl FnMut(&mut Self, Running) -> Result<()>,
     ) -> Result<()> {
         // The axes from the third on share the grid's z.
         let mut grid = [0, 1, 2].map(|dim| counts.get(dim).cloned().unwrap_or(1.into()));
         grid[2] = counts.iter().skip(3).fold(grid[2].clone(), |product, count| self.multiply(&product, count));
         self.in_pieces(&grid, &[], &mut |b, pieces| {
-            let op = b.empty_launch(shape, pieces);
+            let op = b.empty_launch(shape, threads, pieces);
             b.afresh(Point::Start(op.body(&b.rw).block(&b.rw)), |b| {
                 let ids = op.block_ids(&b.rw).into_iter().zip(pieces);
                 let ids = ids.map(|(id, piece)| &b.id_within(id, &piece.count) + &piece.start).collect_vec();
                 let z = b.unravel(&ids[2], &counts.iter().skip(2).rev().cloned().collect_vec());
-                let threads = op.thread_ids(&b.rw).into_iter().zip(&shape.threads);
+                let threads = op.thread_ids(&b.rw).into_iter().zip(threads);
                 let running = Running {
                     block: ids[..2].iter().chain(z.iter().rev()).take(counts.len()).cloned().collect(),
-                    thread: threads.map(|(id, &count)| b.id_within(id, &count.into())).collect(),
+                    thread: threads.map(|(id, count)| b.id_within(id, count)).collect(),
                     workgroup: op.workgroup_attributions(&b.rw).to_vec(),
                     private: op.private_attributions(&b.rw).to_vec(),
                 };
@@ -83,18 +95,24 @@ impl Builder<'_> {
     }
 
     fn id_within(&mut self, id: Value, count: &Linear) -> Linear {
-        self.greatest.insert(id, count.as_constant().map_or(i64::MAX, |count| count - 1));
+        self.greatest
+            .insert(id, self.greatest_of(count).filter(|&count| count < i64::MAX).map_or(i64::MAX, |count| count - 1));
         if count.as_constant() == Some(1) { 0.into() } else { Linear::of(id) }
     }
 
-    fn empty_launch(&mut self, shape: &BlockShape, pieces: &[Piece]) -> Launch {
+    fn empty_launch(&mut self, shape: &BlockShape, threads: &[Linear], pieces: &[Piece]) -> Launch {
+        let is_dynamic = threads.iter().any(|count| count.as_constant().is_none());
         let grid = [0, 1, 2].map(|dim| self.value(&pieces[dim].count));
-        let threads = [0, 1, 2].map(|dim| self.value(&shape.threads.get(dim).copied().unwrap_or(1).into()));
+        let threads = [0, 1, 2].map(|dim| self.value(threads.get(dim).unwrap_or(&1.into())));
         let op = Launch::with_body(&mut self.rw, grid, threads, &shape.workgroup, &shape.private, |_, _| {});
         op.set_attr(&mut self.rw, "terrace.noalias", Attr::UNIT);
         if let Some(blocks) = shape.resident {
             let blocks = Attr::int(&self.rw, blocks, Type::I32);
             op.set_attr(&mut self.rw, "terrace.min_blocks", blocks);
+        }
+        if is_dynamic {
+            let most = Attr::int(&self.rw, shape.threads.iter().product(), Type::I32);
+            op.set_attr(&mut self.rw, "terrace.max_threads", most);
         }
         op
     }

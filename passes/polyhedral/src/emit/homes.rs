@@ -1,13 +1,20 @@
 //! Where each array is on the device.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use terrace_core::prelude::{Mapping, Value};
+use terrace_base::mixed::{self, Mixed};
+use terrace_core::prelude::{Mapping, Type, Value};
+use terrace_gpu as gpu;
 
+use super::builder::Builder;
+use super::linear::Linear;
 use super::memory::{Buffer, Kind};
+use super::spans::Span;
 use super::statement::Target;
-use crate::isl::{Result, Term};
-use crate::model::{ArrayId, Model};
+use crate::isl::{Result, Term, Var};
+use crate::model::{ArrayId, Model, Origin, StatementId};
 
+#[derive(Clone)]
 pub struct Homes<'a> {
     pub model: &'a Model,
     /// The copies, made in front of the nests, of the invariant values that are defined inside them.
@@ -15,6 +22,7 @@ pub struct Homes<'a> {
     pub arrays: FxHashMap<ArrayId, Home>,
 }
 
+#[derive(Clone)]
 pub struct Home {
     pub memref: Value,
     /// For each of its dimensions, the array's, and the subscript that is at index zero.
@@ -38,5 +46,43 @@ impl Homes<'_> {
         let home = &self.arrays[&array];
         let indices: Vec<_> = home.dims.iter().map(|(dim, first)| Some(subscripts[*dim].as_ref()? - first)).collect();
         Target::new(Buffer { memref: home.memref, alignment, kind: Kind::Plain }, false, &indices)
+    }
+}
+
+impl Builder<'_> {
+    /// A new buffer in device memory, which the caller frees.
+    pub fn allocate(&mut self, sizes: &[Linear], element: Type) -> Value {
+        let as_mixed =
+            |size: &Linear| size.as_constant().map_or_else(|| Mixed::Dynamic(self.value(size)), Mixed::Static);
+        let (shape, dynamic) = mixed::split(&sizes.iter().map(as_mixed).collect_vec());
+        let ty = Type::memref(&self.rw, &shape, element);
+        gpu::Alloc::emit(&mut self.rw, ty, &dynamic)
+    }
+
+    /// Device memory for the `kept` dimensions of a temporary, as far as `statements` use them.
+    pub fn allocate_temporary(
+        &mut self,
+        model: &Model,
+        statements: &[StatementId],
+        array: ArrayId,
+        kept: &[usize],
+    ) -> Result<Home> {
+        let temporary = &model.arrays[array];
+        let element = Var::many(temporary.rank);
+        let accesses = model.accesses(statements).filter(|(_, access)| access.array == array).collect_vec();
+        let footprints = accesses.iter().map(|&(id, access)| model.footprint(id, access, &element)).collect_vec();
+        let is_known = accesses.iter().all(|(_, access)| !access.opaque);
+        let (mut dims, mut sizes) = (Vec::new(), Vec::new());
+        for &dim in kept {
+            let span = match (&temporary.origin, dim.checked_sub(temporary.loops())) {
+                (Origin::Temporary { shape, .. }, Some(own)) if !is_known => {
+                    Span { first: 0.into(), end: self.term(&shape[own])? }
+                }
+                _ => self.span(&footprints, element[dim], &element)?,
+            };
+            dims.push((dim, self.named(&span.first)));
+            sizes.push(self.max(&(&span.end - &span.first), &0.into()));
+        }
+        Ok(Home { memref: self.allocate(&sizes, temporary.element), dims })
     }
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use terrace_base::mixed::{self, Mixed};
+use terrace_base::mixed::Mixed;
 use terrace_base::{arith, memref};
 use terrace_core::prelude::{DYNAMIC, Mapping, Type, Value};
 use terrace_gpu as gpu;
@@ -16,7 +16,7 @@ use super::linear::Linear;
 use super::spans::{Rows, Span};
 use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
 use crate::kernel::Plan;
-use crate::model::{ArrayId, Model, Origin, Parameter};
+use crate::model::{Model, Parameter};
 use crate::nest;
 use crate::region::{Kernels, Method, Region};
 use crate::temporaries::Storage;
@@ -151,10 +151,11 @@ impl<'a> Host<'a> {
             let view = if is_flat { as_rows(b, mapped[index], rows) } else { mapped[index] };
             homes.arrays.insert(transfer.array, Home::whole(view, transfer.element.len()));
         }
+        let statements = self.region.nests.iter().flat_map(|nest| nest.source.statements.clone()).collect_vec();
         let mut allocated = Vec::new();
         for (&array, storage) in &self.region.temporaries {
             if let Storage::Device { dims } = storage {
-                homes.arrays.insert(array, self.allocate(b, array, dims)?);
+                homes.arrays.insert(array, b.allocate_temporary(self.model, &statements, array, dims)?);
                 allocated.push(homes.memref(array));
             }
         }
@@ -200,30 +201,6 @@ impl<'a> Host<'a> {
         }
         b.formula(&has_gaps, &Formula::always())
     }
-
-    fn allocate(&self, b: &mut Builder, array: ArrayId, kept: &[usize]) -> Result<Home> {
-        let temporary = &self.model.arrays[array];
-        let element = Var::many(temporary.rank);
-        let statements = self.region.nests.iter().flat_map(|nest| self.model.accesses(&nest.source.statements));
-        let accesses = statements.filter(|(_, access)| access.array == array).collect_vec();
-        let footprints = accesses.iter().map(|&(id, access)| self.model.footprint(id, access, &element)).collect_vec();
-        let is_known = accesses.iter().all(|(_, access)| !access.opaque);
-        let (mut dims, mut sizes) = (Vec::new(), Vec::new());
-        for &dim in kept {
-            let span = match (&temporary.origin, dim.checked_sub(temporary.loops())) {
-                (Origin::Temporary { shape, .. }, Some(own)) if !is_known => {
-                    Span { first: 0.into(), end: b.term(&shape[own])? }
-                }
-                _ => b.span(&footprints, element[dim], &element)?,
-            };
-            dims.push((dim, b.named(&span.first)));
-            let size = b.max(&(&span.end - &span.first), &0.into());
-            sizes.push(as_mixed(b, &size));
-        }
-        let (shape, dynamic) = mixed::split(&sizes);
-        let ty = Type::memref(&b.rw, &shape, temporary.element);
-        Ok(Home { memref: gpu::Alloc::emit(&mut b.rw, ty, &dynamic), dims })
-    }
 }
 
 impl Kernels {
@@ -262,10 +239,6 @@ impl Items for Launches<'_> {
     fn size(&self, _: usize) -> Option<usize> {
         None
     }
-}
-
-fn as_mixed(b: &mut Builder, index: &Linear) -> Mixed {
-    index.as_constant().map_or_else(|| Mixed::Dynamic(b.value(index)), Mixed::Static)
 }
 
 /// A flat memref as an array of rows.
