@@ -25,6 +25,7 @@ pub fn registry() -> Registry {
     terrace_base::register(&mut registry);
     registry.add(&terrace_affine::DIALECT).add(&terrace_gpu::DIALECT).add(&terrace_offload::DIALECT);
     registry.add(&terrace_ptx::DIALECT);
+    registry.add(&terrace_omp::DIALECT);
     terrace_transforms::register(&mut registry);
     terrace_polyhedral::register(&mut registry);
     terrace_gpu_passes::register(&mut registry);

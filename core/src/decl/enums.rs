@@ -12,6 +12,8 @@ pub enum EnumStyle {
     Dotted(&'static str),
     /// `#dialect<name case>`, given as `"dialect.name"`. Formats show the bare keyword.
     Spaced(&'static str),
+    /// `#dialect<name(case)>`, given as `"dialect.name"` and the text around the case. Formats show the bare keyword.
+    Enclosed((&'static str, &'static str, &'static str)),
 }
 
 pub struct EnumDef {
@@ -27,7 +29,7 @@ impl EnumDef {
     pub fn name(&self) -> Option<&'static str> {
         match self.style {
             EnumStyle::Integer(_) => None,
-            EnumStyle::Dotted(name) | EnumStyle::Spaced(name) => Some(name),
+            EnumStyle::Dotted(name) | EnumStyle::Spaced(name) | EnumStyle::Enclosed((name, ..)) => Some(name),
         }
     }
 
@@ -52,6 +54,11 @@ impl EnumDef {
             AttrKind::Int(value, ty) if self.style == EnumStyle::Integer(ty) => value.try_into().ok(),
             _ => None,
         }
+    }
+
+    /// What the generic form has before and after the cases.
+    pub fn brackets(&self) -> [&'static str; 2] {
+        if let EnumStyle::Enclosed((_, open, close)) = self.style { [open, close] } else { ["", ""] }
     }
 
     /// Reads a keyword, or for a set several.

@@ -59,7 +59,9 @@ traits! {
     /// Ends a block.
     Terminator = 1 << 6,
     /// Its regions use no value from outside.
-    IsolatedFromAbove = 1 << 8,
+    IsolatedFromAbove = 1 << 8 | 1 << 18,
+    /// Its regions may use values from outside, but that means something, so no pass adds such a use.
+    OwnScope = 1 << 18,
     /// Values at the top of its regions are affine symbols.
     AffineScope = 1 << 9,
     /// Stack allocations inside it end with it.

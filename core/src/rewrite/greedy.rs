@@ -121,7 +121,7 @@ impl Sweep<'_, '_> {
         let mut walk = self.root.walk(ir);
         while let Some(op) = walk.next() {
             ops.push(op);
-            if op != self.root && op.has(ir, Traits::IsolatedFromAbove) {
+            if op != self.root && op.has(ir, Traits::OwnScope) {
                 isolated.push(op);
                 walk.skip_regions();
             } else {
@@ -168,7 +168,7 @@ impl Sweep<'_, '_> {
 
     /// Moves a constant to the top of its function, or replaces it by the one that is there.
     fn gather_constant(&mut self, ir: &mut Ir, op: Op) {
-        let is_barrier = |op: Op| op == self.root || op.has(ir, Traits::IsolatedFromAbove) || !op.is_registered(ir);
+        let is_barrier = |op: Op| op == self.root || op.has(ir, Traits::OwnScope) || !op.is_registered(ir);
         let mut regions = std::iter::successors(op.parent_region(ir), |region| region.parent(ir).parent_region(ir));
         let Some(home) = regions.find(|region| is_barrier(region.parent(ir))) else { return };
         let (home, result) = (home.block(ir), op.result(ir, 0));

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::lanes::MAX_THREADS;
+use crate::timeline;
 use crate::{Allocation, BufferId, Fault, KernelCounters, Lifetime, Machine, Outcome, RoutineId, Site, Space, fault};
 
 // The limits that sm_80 and sm_90 share; where they differ, the lower.
@@ -113,7 +114,14 @@ impl Machine<'_> {
         }
         let counters = KernelCounters { launches: 1, ..KernelCounters::default() };
         self.kernel = Some(Kernel { launch, block: 0, shared: Vec::new(), static_shared_bytes: 0, counters });
-        let outcome = if threads == 0 { Ok(()) } else { self.run_blocks(launch, arguments, threads as usize) };
+        let outcome = if threads == 0 {
+            Ok(())
+        } else {
+            let name = &self.program.routines[launch.routine.0].name;
+            timeline::timed(timeline::Track::Kernels, name, None, || {
+                self.run_blocks(launch, arguments, threads as usize)
+            })
+        };
         let Some(kernel) = self.kernel.take() else { return outcome };
         self.counters.add_launch(&self.program.routines[launch.routine.0].name, kernel.counters);
         outcome.map_err(|mut fault| {

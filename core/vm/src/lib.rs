@@ -18,6 +18,7 @@ mod printf;
 mod program;
 mod pure;
 mod scalar;
+mod team;
 mod thread;
 
 pub use clib::Libm;
@@ -27,8 +28,9 @@ pub use fault::{Fault, Outcome};
 pub use lanes::WARP_SIZE;
 pub use launch::{Extent, Launch};
 pub use machine::{Machine, Target};
-pub use memory::{Access, Allocation, BufferId, Copier, Dim, Lifetime, MemRef, Space, View};
+pub use memory::{Access, Allocation, BufferId, Claim, Claimant, Copier, Dim, Lifetime, MemRef, Space, View};
 pub use printf::Format;
 pub use program::{Global, GlobalId, Label, Program, Reg, Routine, RoutineId, Site, Slot};
 pub use scalar::{Bits, FloatPredicate, IntPredicate, Prim, Rounding, Scalar, Undefined};
+pub use terrace_timeline as timeline;
 pub use thread::{Group, Thread};

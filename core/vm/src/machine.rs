@@ -1,5 +1,6 @@
 //! The state of a run.
 
+use std::any::Any;
 use std::io::Write;
 
 use crate::engine::Stack;
@@ -22,6 +23,10 @@ pub struct Machine<'p> {
     pub(crate) kernel: Option<Kernel>,
     pub(crate) kernel_stack: Stack,
     pub(crate) globals: Vec<Option<BufferId>>,
+    /// The size of each team of host threads that is running, outermost first.
+    pub(crate) teams: Vec<usize>,
+    /// What dialects remember from one op to another.
+    states: Vec<Box<dyn Any>>,
     pub counters: Counters,
     stdout: &'p mut dyn Write,
 }
@@ -35,6 +40,8 @@ impl<'p> Machine<'p> {
             kernel: None,
             kernel_stack: Stack::default(),
             globals: vec![None; program.globals.len()],
+            teams: Vec::new(),
+            states: Vec::new(),
             counters: Counters::default(),
             stdout,
         }
@@ -50,7 +57,17 @@ impl<'p> Machine<'p> {
         stack.prepare(routine, arguments, 1)?;
         let results = stack.run::<false>(self, routine, 1)?;
         self.memory.check_no_mappings()?;
+        self.memory.check_no_transfers()?;
         Ok(results)
+    }
+
+    /// Lends `action` this run's one value of type `S`.
+    pub fn with_state<S: Any + Default, T>(&mut self, action: impl FnOnce(&mut Self, &mut S) -> T) -> T {
+        let known = self.states.iter().position(|state| state.is::<S>());
+        let mut state: Box<S> = known.and_then(|at| self.states.swap_remove(at).downcast().ok()).unwrap_or_default();
+        let result = action(self, &mut state);
+        self.states.push(state);
+        result
     }
 
     /// Writes to the program's standard output.

@@ -32,7 +32,7 @@ pub fn eliminate_common_subexpressions(ir: &mut Ir, root: Op) {
                 continue;
             }
             table.epoch += 1;
-            if op.has(ir, Traits::IsolatedFromAbove) || !op.is_registered(ir) {
+            if op.has(ir, Traits::OwnScope) || !op.is_registered(ir) {
                 scopes.push(op);
             } else {
                 table.enter(ir, op, &mut cursors);

@@ -171,13 +171,20 @@ impl Parser<'_> {
         for def in enums {
             let mnemonic = match def.style {
                 EnumStyle::Dotted(own) if own == name => None,
-                EnumStyle::Spaced(own) if own.split_once('.') == Some((name, self.text_at(start + 2))) => Some(()),
+                EnumStyle::Spaced(own) | EnumStyle::Enclosed((own, ..))
+                    if own.split_once('.') == Some((name, self.text_at(start + 2))) =>
+                {
+                    Some(())
+                }
                 _ => continue,
             };
             self.advance();
             return self.enclosed("<", ">", |p| {
                 p.position += usize::from(mnemonic.is_some());
-                def.parse_cases(p)
+                let [open, close] = def.brackets();
+                p.expect_all(open)?;
+                let attr = def.parse_cases(p)?;
+                p.expect_all(close).map(|()| attr)
             });
         }
         self.reject_misspelling(enums.iter().filter_map(|def| def.name()))?;

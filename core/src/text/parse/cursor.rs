@@ -134,6 +134,17 @@ impl<'a> Parser<'a> {
         if self.peek() == kind { Ok(self.advance()) } else { Err(self.expected(what)) }
     }
 
+    /// Passes the tokens that make up `text`.
+    pub fn expect_all(&mut self, text: &str) -> Result<()> {
+        let mut rest = text.trim();
+        while !rest.is_empty() {
+            let after = rest.strip_prefix(self.peek_text()).filter(|after| after.len() < rest.len());
+            rest = after.ok_or_else(|| self.expected(format_args!("'{rest}'")))?.trim_start();
+            self.advance();
+        }
+        Ok(())
+    }
+
     /// Reads any bare word.
     pub fn keyword(&mut self) -> Result<&'a str> {
         self.take(Kind::Id, "a keyword").map(|index| self.text_at(index))

@@ -75,10 +75,11 @@ impl Printer<'_> {
     fn enum_attr(&mut self, def: &EnumDef, value: u32) {
         match def.style {
             EnumStyle::Spaced(name) => write!(self, "#{} ", name.replacen('.', "<", 1)),
+            EnumStyle::Enclosed((name, open, _)) => write!(self, "#{}{open}", name.replacen('.', "<", 1)),
             _ => self.out.extend(["#", def.name().unwrap_or_default(), "<"]),
         }
         def.print_cases(self, value);
-        self.text(">");
+        self.out.extend([def.brackets()[1], ">"]);
     }
 
     fn aliased(&mut self, attr: Attr, family: usize, in_full: fn(&mut Self, Attr)) {

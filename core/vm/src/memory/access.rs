@@ -266,6 +266,9 @@ impl Buffer {
     fn on_host(&mut self, start: i64, length: usize, store: bool, simulating: bool) -> Outcome<Range<usize>> {
         self.check_host_may_access(simulating)?;
         let range = self.reach(start, length, store)?;
+        if !self.claims.is_empty() {
+            self.check_claims(start..start + length as i64, store, None)?;
+        }
         if simulating && store {
             self.written[range.start..][..length].fill(1);
         }
@@ -283,7 +286,13 @@ impl Buffer {
         clock: &Clock,
     ) -> Outcome<Range<usize>> {
         let first = self.reach(start, length, touch.store)?.start + touch.lane * self.thread_stride;
-        let Some(kernel) = kernel else { return Ok(first..first + length) };
+        let Some(kernel) = kernel else {
+            // A simulated thread outside a kernel is one of the host's.
+            if !self.written.is_empty() {
+                self.on_host(start, length, touch.store, true)?;
+            }
+            return Ok(first..first + length);
+        };
         let Allocation { space, grain, .. } = self.allocation;
         if space == Space::Host {
             return Err(self.fault(format_args!("kernel access to host memory")));

@@ -1,6 +1,7 @@
 //! Buffers, and their lifetimes.
 
 mod access;
+mod claims;
 mod race;
 mod transfer;
 mod view;
@@ -10,6 +11,7 @@ use std::fmt;
 use std::ops::Range;
 
 pub use access::Access;
+pub use claims::{Claim, Claimant};
 pub(crate) use race::Clock;
 pub use transfer::Copier;
 pub use view::{Dim, MemRef, View};
@@ -47,6 +49,8 @@ pub enum Lifetime {
     Heap,
     /// The device's `free`.
     DeviceHeap,
+    /// The `free` of memory that stands in for the host's own. Kernels keep it until the host waits for them.
+    Managed,
     /// The end of the function or scope.
     Stack,
     /// The end of the run or, in shared memory, of the block.
@@ -84,7 +88,7 @@ impl Allocation {
 }
 
 /// A position in the table of buffers, and above it how often that position has been used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct BufferId(pub(crate) u64);
 
 impl BufferId {
@@ -113,6 +117,8 @@ pub(crate) struct Buffer {
     pub constant: bool,
     /// How many frees it will outlast.
     retained: usize,
+    /// The bytes that the host must wait for.
+    claims: Vec<Claim>,
 }
 
 impl Buffer {
@@ -150,6 +156,8 @@ pub(crate) struct Memory {
     freed: VecDeque<usize>,
     stack: Vec<BufferId>,
     next_address: u64,
+    /// The buffers that may have claims, and the op that made each one's last.
+    claimed: rustc_hash::FxHashMap<(BufferId, Claimant), Site>,
 }
 
 pub(crate) fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Outcome<Vec<T>> {
@@ -162,7 +170,14 @@ impl Memory {
     pub fn new(target: Target) -> Self {
         let null = Buffer { freed_at: Some(Site::default()), ..Buffer::default() };
         let simulating = target == Target::Sim;
-        Self { simulating, buffers: vec![null], freed: VecDeque::new(), stack: Vec::new(), next_address: 1 << 32 }
+        Self {
+            simulating,
+            buffers: vec![null],
+            freed: VecDeque::new(),
+            stack: Vec::new(),
+            next_address: 1 << 32,
+            claimed: Default::default(),
+        }
     }
 
     #[inline(always)]
@@ -259,6 +274,7 @@ impl Machine<'_> {
         if buffer.allocation.lifetime != lifetime {
             return Err(buffer.fault(format_args!("invalid free: this op does not release that kind of buffer")));
         }
+        buffer.check_claims(i64::MIN..i64::MAX, true, None)?;
         match buffer.retained {
             0 => self.memory.release(id, site),
             _ => buffer.retained -= 1,

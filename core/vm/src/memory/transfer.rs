@@ -1,9 +1,11 @@
 //! Copies and fills of whole views.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use super::access::Touch;
-use super::{Buffer, zeroed};
+use super::{Buffer, Claimant, zeroed};
+use crate::timeline::{self, Track};
 use crate::{Machine, Outcome, Space, Thread, View, fault};
 
 /// Who moves the bytes.
@@ -13,6 +15,8 @@ pub enum Copier {
     Thread,
     /// The device's copy engine, which reaches both memories.
     Engine,
+    /// The same, for a data environment: it may touch the bytes that it has claimed, and copy uninitialised ones.
+    Environment,
 }
 
 /// A view's elements in row-major order, and which of their bytes are initialised.
@@ -120,19 +124,29 @@ impl Thread<'_, '_> {
             source.check_host_may_access(machine.is_simulating())?;
             target.check_host_may_access(machine.is_simulating())?;
         }
+        if touch.is_none() && copier != Copier::Environment {
+            // The engine works in order, so it need not wait for its own earlier copies.
+            let only = (copier == Copier::Engine).then_some(Claimant::Environment);
+            source.check_claims(from.span()?, false, only)?;
+            target.check_claims(to.span()?, true, only)?;
+        }
+        let start = Instant::now();
         let on_device = [source, target].map(|buffer| buffer.allocation.space != Space::Host);
         let copies_back = source.allocation.lifetime == crate::Lifetime::Mapping || on_device == [true, false];
         let packed = machine.pack(from, touch)?;
         machine.unpack(&packed, to, touch, copier == Copier::Engine && copies_back)?;
-        let transfers = match on_device {
+        let (transfers, track) = match on_device {
             _ if copier == Copier::Thread => return Ok(()),
             [false, false] => return Ok(()),
-            [false, true] => &mut machine.counters.to_device,
-            [true, false] => &mut machine.counters.to_host,
-            [true, true] => &mut machine.counters.within_device,
+            [false, true] => (&mut machine.counters.to_device, Track::ToDevice),
+            [true, false] => (&mut machine.counters.to_host, Track::ToHost),
+            [true, true] => (&mut machine.counters.within_device, Track::Kernels),
         };
         transfers.count += 1;
         transfers.bytes += packed.bytes.len() as u64;
+        if copier == Copier::Engine {
+            timeline::record(track, "copy", Some(packed.bytes.len() as u64), start..Instant::now());
+        }
         Ok(())
     }
 }
