@@ -2,12 +2,14 @@
 
 mod bulk;
 mod copies;
+mod flags;
 pub mod layout;
 mod warp;
 mod warpgroup;
 
 pub use bulk::*;
 pub use copies::*;
+pub use flags::{FlagRaise, FlagWait};
 pub use warp::*;
 pub use warpgroup::*;
 
@@ -20,9 +22,10 @@ dialect! {
           dialect.",
     ops: [
         CopyAsync, CopyCommit, CopyWait, Mma, LoadMatrix, TensorMap, BulkCopy, BarrierInit, BarrierArrive, BarrierWait,
-        ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, SetRegisters,
+        ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, SetRegisters, FlagRaise, FlagWait,
     ],
     types: [TENSOR_MAP],
+    setup: flags::setup,
 }
 
 constraint! {
@@ -49,6 +52,9 @@ fn is_half(ty: Type) -> bool {
 pub fn oldest_architecture(op: Op, ir: &Ir) -> Option<&'static str> {
     if op.dialect_name(ir) != "ptx" {
         return None;
+    }
+    if op.is::<FlagRaise>(ir) || op.is::<FlagWait>(ir) {
+        return Some("sm_70");
     }
     let on_ampere = match op.cast::<Mma>(ir) {
         Some(mma) => mma.shape(ir) == MmaShape::M8N8K4 || is_half(mma.element(ir)),

@@ -1,10 +1,14 @@
 //! Data races.
 //!
 //! Time moves on at each block's start and at each barrier. Two accesses of one launch are unordered if different
-//! threads make them at the same time, or if different blocks do.
+//! threads make them at the same time, or if different blocks do and no chain of flags leads from one to the other.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use crate::launch::Kernel;
-use crate::{Fault, Outcome, Site, Space, fault};
+use crate::{Fault, Machine, Outcome, Site, Space, fault};
 
 #[derive(Default)]
 pub(crate) struct Clock {
@@ -13,15 +17,54 @@ pub(crate) struct Clock {
     block_start: u32,
     /// When each block of the running launch started.
     block_starts: Vec<u32>,
+    /// What the running block has learnt from flags, and what it will know after its next barrier.
+    seen: Seen,
+    acquired: Vec<Release>,
+    /// The values that each flag has been raised to in the running launch, by its address.
+    releases: FxHashMap<u64, Vec<Release>>,
+}
+
+/// For each of the first blocks of a launch, the time before which all its accesses are known to be complete.
+type Seen = Rc<[u32]>;
+
+/// The raising of a flag, and what the block that raised it had done and seen by its last barrier.
+#[derive(Clone)]
+struct Release {
+    value: i64,
+    block: usize,
+    time: u32,
+    seen: Seen,
+}
+
+impl Machine<'_> {
+    /// Notes that the running block raises the flag at `address` to `value`.
+    pub fn release_flag(&mut self, address: u64, value: i64) {
+        let clock = &mut self.clock;
+        if let Some(block) = clock.block_starts.len().checked_sub(1) {
+            let release = Release { value, block, time: clock.now, seen: clock.seen.clone() };
+            clock.releases.entry(address).or_default().push(release);
+        }
+    }
+
+    /// Notes that the running block has waited for the flag at `address` to reach `value`. On a GPU the first raise
+    /// that gets there ends the wait, so the block learns nothing from later ones.
+    pub fn acquire_flag(&mut self, address: u64, value: i64) {
+        let clock = &mut self.clock;
+        let mut releases = clock.releases.get(&address).into_iter().flatten();
+        clock.acquired.extend(releases.find(|release| release.value >= value).cloned());
+    }
 }
 
 impl Clock {
     pub fn start_launch(&mut self) {
         self.launch_start = self.now.saturating_add(1);
         self.block_starts.clear();
+        self.releases.clear();
     }
 
     pub fn start_block(&mut self) -> Outcome {
+        self.acquired.clear();
+        self.seen = Seen::default();
         self.tick()?;
         self.block_start = self.now;
         self.block_starts.push(self.now);
@@ -31,7 +74,24 @@ impl Clock {
     pub fn tick(&mut self) -> Outcome {
         let Some(next) = self.now.checked_add(1) else { fault!("the simulator stops after 2^32 blocks and barriers") };
         self.now = next;
+        if !self.acquired.is_empty() {
+            self.learn();
+        }
         Ok(())
+    }
+
+    fn learn(&mut self) {
+        let mut seen = self.seen.to_vec();
+        seen.resize(self.block_starts.len(), 0);
+        for release in self.acquired.drain(..) {
+            seen.iter_mut().zip(release.seen.iter()).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
+            seen[release.block] = seen[release.block].max(release.time);
+        }
+        self.seen = seen.into();
+    }
+
+    fn block_of(&self, stamp: Stamp) -> usize {
+        self.block_starts.partition_point(|&start| start <= stamp.time()) - 1
     }
 
     #[inline(always)]
@@ -42,9 +102,11 @@ impl Clock {
         )
     }
 
+    /// Whether an earlier block of this launch made the access, and no flag has said that it is complete.
     #[inline(always)]
     fn by_earlier_block(&self, stamp: Stamp) -> bool {
         (self.launch_start..self.block_start).contains(&stamp.time())
+            && (self.seen.is_empty() || stamp.time() >= self.seen[self.block_of(stamp)])
     }
 
     #[inline(always)]
@@ -78,9 +140,13 @@ impl Clock {
     pub(super) fn race(&self, kernel: &Kernel, space: Space, store: bool, other: (Stamp, bool)) -> Box<Fault> {
         let noun = |store| if store { "store" } else { "load" };
         let (stamp, other_store) = other;
-        let block = self.block_starts.partition_point(|&start| start <= stamp.time()) - 1;
+        let block = self.block_of(stamp);
         let space = if space == Space::Shared { "shared" } else { "global" };
-        let why = if self.by_earlier_block(stamp) { "nothing orders blocks" } else { "no barrier lies between them" };
+        let why = match (self.by_earlier_block(stamp), self.releases.is_empty()) {
+            (false, _) => "no barrier lies between them",
+            (true, true) => "nothing orders blocks",
+            (true, false) => "this block has waited for no flag that follows it",
+        };
         let (this, that) = (noun(store), noun(other_store));
         let note = format!("the {that}, in {}; {why}", kernel.name_thread(stamp.lane(), block as u64));
         Fault::new(format_args!("data race in {space} memory: this {this} conflicts with another thread's {that}"))
@@ -114,4 +180,5 @@ impl Stamp {
 
 /// The stamps of the last store and of two loads. Whichever thread stores next, if any load races with it then one of
 /// the two does: they are a load by an earlier block, or else loads by two threads since the last barrier.
+/// Only where flags order some blocks and not others can a racing load be forgotten.
 pub(super) type History = [u64; 3];

@@ -1,0 +1,74 @@
+//! Flags in global memory, by which one block of a launch tells others that its results are ready.
+
+use crate::Global;
+use terrace_base::{check, ensure};
+use terrace_core::exec::Translator;
+use terrace_core::exec::vm::{Access, Outcome, Scalar, Slot, Thread, fault};
+use terrace_core::prelude::*;
+
+/// Sets a flag to `value`, which is no less than it held: `st.release.gpu`.
+///
+/// All that this block did before its last `gpu.barrier` comes before all that a block which waits for the value does
+/// after its next one.
+#[op("ptx.flag_raise", verify = verify_flag, format = "$flags `[` $index `]` `to` $value attr-dict `:` type($flags)")]
+pub struct FlagRaise {
+    flags: Operand<Global>,
+    index: Operand<Index>,
+    value: Operand<Index>,
+}
+
+/// Waits until a flag holds `value` or more: a loop around `ld.acquire.gpu`.
+///
+/// The block that raises the flag must have started already, as one has that drew an earlier number from an atomic
+/// counter. A GPU need not start any other before this one ends.
+#[op("ptx.flag_wait", verify = verify_flag, format = "$flags `[` $index `]` `for` $value attr-dict `:` type($flags)")]
+pub struct FlagWait {
+    flags: Operand<Global>,
+    index: Operand<Index>,
+    value: Operand<Index>,
+}
+
+fn verify_flag(op: Op, ir: &Ir) -> Result<()> {
+    let flags = op.operand(ir, 0);
+    ensure!(op, ir, flags.ty(ir).element(ir) == Some(Type::I64), "needs a memref of i64");
+    check::indices(op, ir, flags, 1)
+}
+
+pub(crate) fn setup(registry: &mut Registry) {
+    registry.define::<FlagRaise>(|op, t| {
+        let value = t.slot(op.value(t.ir));
+        let (access, address) = flag(*op, value, t);
+        t.code.store(access);
+        t.code.effect(move |thread| {
+            let (address, value) = (address(thread)?, thread.int(value));
+            thread.machine.release_flag(address, value);
+            Ok(())
+        });
+        Ok(())
+    });
+    registry.define::<FlagWait>(|op, t| {
+        let (wanted, held) = (t.slot(op.value(t.ir)), t.code.slot(Scalar::INDEX));
+        let (access, address) = flag(*op, held, t);
+        t.code.load(access);
+        t.code.effect(move |thread| {
+            let (address, wanted, held) = (address(thread)?, thread.int(wanted), thread.int(held));
+            if held < wanted {
+                fault!("endless wait: earlier blocks have raised the flag to {held}, not to {wanted}");
+            }
+            thread.machine.acquire_flag(address, wanted);
+            Ok(())
+        });
+        Ok(())
+    });
+}
+
+/// The atomic access that moves `value` to or from the op's flag, and a way to find the flag's address.
+fn flag(op: Op, value: Slot, t: &mut Translator) -> (Access, impl Fn(&Thread) -> Outcome<u64> + use<>) {
+    let (flags, index) = (t.memref(op.operand(t.ir, 0)), t.slot(op.operand(t.ir, 1)));
+    let address = move |thread: &Thread| {
+        let view = thread.view(flags);
+        let offset = view.offset + thread.int(index) * view.dims[0].stride;
+        thread.machine.address(view.buffer, view.base + offset * view.element_bytes as i64)
+    };
+    (Access { atomic: true, ..Access::of_element(flags, vec![index.reg], value) }, address)
+}
