@@ -21,12 +21,13 @@ pub fn command(ir: &mut Ir, options: &BuildOptions) -> Result<()> {
     }
     let module = options.compile.load(ir)?;
     let interface = (options.emit == Emit::Lib).then(|| Interface::of(module, ir)).transpose()?;
-    options.compile.transform(ir, module, target)?;
+    let arch = options.compile.arch.unwrap_or_default();
+    options.compile.transform(ir, module, target, arch)?;
     if options.emit == Emit::Gpu {
         return write_output(output, text::print(ir, module, options.compile.trace.printing()).as_bytes());
     }
     pipeline::lower_to_runtime(ir, module)?;
-    let backend = Backend::new(ir, module, options.compile.arch.unwrap_or_default());
+    let backend = Backend::new(ir, module, arch);
     // A GPU program is often built on one machine and run on another, and spends little time on the host.
     let cpu = if target == Target::Cpu { Cpu::This } else { Cpu::Any };
     match (interface, options.emit) {

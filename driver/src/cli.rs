@@ -141,7 +141,7 @@ pub struct CompileOptions {
     /// Let all float ops be reassociated, contracted and approximated
     #[arg(long)]
     pub fast_math: bool,
-    /// The GPU architecture, such as sm_90a [default: the GPU's for run, sm_80 for build]
+    /// The GPU architecture, such as sm_90a [default: the GPU's for run, sm_80 for build, else sm_90a]
     #[arg(long)]
     pub arch: Option<Arch>,
     /// Report each nest that stays on the host, and why

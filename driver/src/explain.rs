@@ -5,6 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use terrace_core::prelude::*;
+use terrace_nvvm::Arch;
 use terrace_polyhedral::report::{ArrayReport, Direction, KernelReport, Location, Memory, NestReport, TransferReport};
 use terrace_polyhedral::{Benefit, Strategy};
 
@@ -14,7 +15,7 @@ use crate::pipeline::Target;
 
 pub fn command(ir: &mut Ir, options: &ExplainOptions) -> Result<()> {
     let module = options.compile.load(ir)?;
-    let settings = options.compile.settings(Target::Cuda);
+    let settings = options.compile.settings(Target::Cuda, options.compile.arch.unwrap_or(Arch::HOPPER));
     settings.preparation(ir.registry())?.run(ir, module, &mut ())?;
     let reports = settings.offloading().explain(ir, module)?;
     let text = if options.json {

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use terrace_base::builtin;
 use terrace_core::pass::Observer;
 use terrace_core::prelude::*;
+use terrace_nvvm::Arch;
 use terrace_opt::Trace;
 use terrace_polyhedral::AffineToGpu;
 
@@ -62,6 +63,7 @@ pub struct MappingOptions {
 #[derive(Clone)]
 pub struct Settings {
     pub target: Target,
+    pub arch: Arch,
     /// `None` is `Always` for the simulator, and `Auto` for a GPU.
     pub offload: Option<Offload>,
     pub fast_math: bool,
@@ -94,6 +96,7 @@ impl Settings {
                 Offload::Always => terrace_polyhedral::Offload::Always,
                 Offload::Require => terrace_polyhedral::Offload::Require,
             },
+            arch: self.arch.to_string(),
             tile: mapping.tile,
             threads: mapping.threads,
             strip: mapping.strip,
@@ -137,14 +140,14 @@ impl CompileOptions {
         terrace_opt::load(ir, &self.file, ParseOptions::default())
     }
 
-    pub(crate) fn settings(&self, target: Target) -> Settings {
-        Settings { target, offload: self.offload, fast_math: self.fast_math, mapping: self.mapping.clone() }
+    pub(crate) fn settings(&self, target: Target, arch: Arch) -> Settings {
+        Settings { target, arch, offload: self.offload, fast_math: self.fast_math, mapping: self.mapping.clone() }
     }
 
     /// Runs the pipeline for `target`, and shows what its passes report.
-    pub(crate) fn transform(&self, ir: &mut Ir, module: Op, target: Target) -> Result<()> {
+    pub(crate) fn transform(&self, ir: &mut Ir, module: Op, target: Target, arch: Arch) -> Result<()> {
         let mut trace = Trace::new(&self.trace);
-        let outcome = self.settings(target).apply(ir, module, &mut trace);
+        let outcome = self.settings(target, arch).apply(ir, module, &mut trace);
         let reported = ir.take_reported().into_iter();
         for diagnostic in reported.filter(|diagnostic| self.remarks || diagnostic.severity != Severity::Remark) {
             terrace_opt::report(ir, &diagnostic);
@@ -157,7 +160,7 @@ impl CompileOptions {
 /// Replaces the device work of `module` by calls of the run-time library, as machine code needs. Affine ops go too:
 /// upstream's folding of them breaks the bounds inside a loop that never runs.
 pub(crate) fn lower_to_runtime(ir: &mut Ir, module: Op) -> Result<()> {
-    Pipeline::parse(ir.registry(), "lower-affine,lower-to-runtime")?.run(ir, module, &mut ())
+    Pipeline::parse(ir.registry(), "lower-affine,gpu-dynamic-shared-memory,lower-to-runtime")?.run(ir, module, &mut ())
 }
 
 /// Runs all passes of the targets `cuda` and `sim`: from affine loop nests to outlined kernels and transfers.
@@ -166,12 +169,17 @@ struct GpuPipeline {
     /// Which nests go to the GPU: `auto`, `always` or `require`.
     #[option(default = "always".into())]
     offload: String,
+    /// The GPU architecture.
+    #[option(default = Arch::HOPPER.to_string())]
+    arch: String,
 }
 
 impl Run for GpuPipeline {
     fn run(&self, module: builtin::Module, cx: &mut PassCx) -> Result<()> {
         let offload = Some(Offload::from_str(&self.offload, false).map_err(|problem| module.error(cx, problem))?);
-        let settings = Settings { target: Target::Sim, offload, fast_math: false, mapping: MappingOptions::default() };
+        let arch = self.arch.parse().map_err(|problem: String| module.error(cx, problem))?;
+        let settings =
+            Settings { target: Target::Sim, arch, offload, fast_math: false, mapping: MappingOptions::default() };
         settings.apply(cx, *module, &mut ())
     }
 }

@@ -6,7 +6,7 @@
 
 // CHECK:      retain the primary context of device 0
 // CHECK-NEXT: allocate buffer0 of 512
-// CHECK-NEXT: load a module for sm_90 in context 1
+// CHECK-NEXT: load a module for sm_90a in context 1
 // CHECK-NEXT: launch launches_kernel grid 1 3 1 block 32 2 1 shared 65536 (b8 1, b8 254, b16 65533, b32 0xfffffffc, b64 0xfffffffffffffffb, b16 15360, b16 16256, b32 0x3f800000, b64 0x3ff0000000000000, buffer0+0, buffer0+0, b64 11, b64 2, b64 3, b64 20, b64 2)
 // CHECK-NEXT: launch launches_kernel grid 2 3 1 {{.*}}
 // CHECK-NEXT: synchronize

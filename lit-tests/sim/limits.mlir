@@ -1,4 +1,4 @@
-// Launches that sm_80 or sm_90 would refuse.
+// Launches that sm_90 would refuse.
 // RUN: %S/../interp/Inputs/expect-errors sim %s %t
 
 //--- empty-grid
@@ -65,25 +65,42 @@ func.func @main() {
   return
 }
 
-//--- static-shared
+//--- attributions
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c32 = arith.constant 32 : index
-  // error: invalid launch: a block needs 49156 bytes of static shared memory, past the limit of 49152
+  // error: invalid launch: a block needs 232452 bytes of shared memory, past the limit of 232448
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%x, %y, %z) in (%sx = %c32, %sy = %c1, %sz = %c1)
-      workgroup(%most : memref<12288xf32, #gpu.address_space<workgroup>>, %more : memref<f32, #gpu.address_space<workgroup>>) {
+      workgroup(%most : memref<58112xf32, #gpu.address_space<workgroup>>, %more : memref<f32, #gpu.address_space<workgroup>>) {
     gpu.terminator
   }
   return
+}
+
+//--- shared-globals
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    memref.global "private" @tile : memref<12289xf32, #gpu.address_space<workgroup>>
+    gpu.func @kernel() kernel {
+      // error: invalid launch: a block needs 49156 bytes of static shared memory, past the limit of 49152
+      %tile = memref.get_global @tile : memref<12289xf32, #gpu.address_space<workgroup>>
+      gpu.return
+    }
+  }
+  func.func @main() {
+    %c1 = arith.constant 1 : index
+    gpu.launch_func @kernels::@kernel blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+    return
+  }
 }
 
 //--- dynamic-shared
 func.func @main() {
   %c1 = arith.constant 1 : index
   %c32 = arith.constant 32 : index
-  %bytes = arith.constant 170000 : i32
-  // error: invalid launch: a block needs 170000 bytes of shared memory, past the limit of 166912
+  %bytes = arith.constant 240000 : i32
+  // error: invalid launch: a block needs 240000 bytes of shared memory, past the limit of 232448
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%x, %y, %z) in (%sx = %c32, %sy = %c1, %sz = %c1)
       dynamic_shared_memory_size %bytes {

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lanes::{Mask, Registers};
-use crate::program::{Call, Instr, Latch, Step};
+use crate::program::{Await, Call, Instr, Latch, Step};
 use crate::{
     Bits, Group, IntPredicate, Label, Machine, Outcome, Prim, Reg, Routine, Scalar, Site, Slot, Thread, fault,
 };
@@ -125,6 +125,28 @@ impl Code {
     pub fn collective(&mut self, action: impl Fn(&mut Group) -> Outcome + 'static) {
         self.push(Instr::Converge);
         self.together(action);
+    }
+
+    /// Holds each thread until `ready` holds for it, and lets the others run. If none can, the fault is `stuck`.
+    pub fn wait_until(&mut self, stuck: String, ready: impl Fn(&mut Group, usize) -> Outcome<bool> + 'static) {
+        self.unstructured();
+        self.push(Instr::Await(Box::new(Await { ready: Box::new(ready), stuck })));
+    }
+
+    /// Runs `action` once for each team of `size` threads, whole warps, that gets here. It is given the first thread.
+    pub fn in_teams(&mut self, size: usize, what: &str, action: impl Fn(&mut Group, usize) -> Outcome + 'static) {
+        let ready = move |group: &mut Group, lane: usize| Ok(group.active.has_warps(lane - lane % size, size));
+        let stuck = format!("divergent {what}: it is reached without some of the {size} threads that run it together");
+        self.push(Instr::Await(Box::new(Await { ready: Box::new(ready), stuck })));
+        self.together(move |group| {
+            let mut firsts = group.active.warps().map(|(first, _)| first).filter(|first| first % size == 0);
+            firsts.try_for_each(|first| action(group, first).map_err(|fault| fault.or_in_lane(first)))
+        });
+    }
+
+    /// Says that bulk copies or warpgroups use the routine's shared memory.
+    pub fn uses_engines(&mut self) {
+        self.routine.has_engines = true;
     }
 
     /// Copies each pair's second register to its first, as if all at once.

@@ -47,7 +47,7 @@ pub struct Counters {
 }
 
 /// The address that each lane of a warp accesses.
-pub(crate) type Addresses = [u64; WARP_SIZE];
+pub type Addresses = [u64; WARP_SIZE];
 
 impl Traffic {
     /// Counts a request whose accesses are aligned to their size, so that none straddles two sectors.
@@ -56,6 +56,31 @@ impl Traffic {
         set_bits(lanes).for_each(|lane| _ = sectors.insert(addresses[lane] / SECTOR_BYTES));
         self.requests += 1;
         self.sectors += sectors.count as u64;
+    }
+}
+
+impl crate::Machine<'_> {
+    /// Counts a warp's load from global memory, by the lanes whose bits are set.
+    pub fn count_global_load(&mut self, lanes: u32, addresses: &Addresses) {
+        if let Some(kernel) = self.kernel.as_mut().filter(|_| self.memory.simulating && lanes != 0) {
+            kernel.counters.global_loads.add_request(lanes, addresses);
+        }
+    }
+
+    /// Counts a warp's access to `bytes` of shared memory at each address.
+    pub fn count_shared_access(&mut self, lanes: u32, addresses: &Addresses, bytes: usize) {
+        if let Some(kernel) = self.kernel.as_mut().filter(|_| self.memory.simulating && lanes != 0) {
+            kernel.counters.add_shared_request(lanes, addresses, bytes);
+        }
+    }
+
+    /// Counts one request for these runs of global memory.
+    pub fn count_bulk_load(&mut self, runs: &[std::ops::Range<u64>]) {
+        if let Some(kernel) = self.kernel.as_mut().filter(|_| self.memory.simulating) {
+            let sectors = runs.iter().map(|run| run.end.div_ceil(SECTOR_BYTES) - run.start / SECTOR_BYTES);
+            kernel.counters.global_loads.requests += 1;
+            kernel.counters.global_loads.sectors += sectors.sum::<u64>();
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use crate::lanes::{Mask, Registers};
-use crate::program::{Call, Instr};
-use crate::{Machine, Outcome, Reg, Routine, fault};
+use crate::program::{Await, Call, Instr};
+use crate::{Fault, Group, Machine, Outcome, Reg, Routine, fault};
 
 const MAX_CALL_DEPTH: usize = 200_000;
 /// A gibibyte.
@@ -22,8 +22,17 @@ pub(crate) struct Stack {
 struct Waiting {
     pc: usize,
     threads: Mask,
+    hold: Hold,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Hold {
+    /// They took another branch.
+    Ready,
+    /// They were not ready at an `Await` when the frame had made so many steps.
+    Blocked(u64),
     /// They are past a `Converge`, and run only when no others can.
-    parked: bool,
+    Parked,
 }
 
 struct Frame<'p> {
@@ -35,6 +44,8 @@ struct Frame<'p> {
     waiting: Vec<Waiting>,
     /// How many stack buffers there were on entry.
     buffers: usize,
+    /// How many steps a block has made in it.
+    steps: u64,
 }
 
 /// Why a frame stopped running.
@@ -134,7 +145,7 @@ impl Stack {
 
 impl<'p> Frame<'p> {
     fn new(routine: &'p Routine, base: usize, active: Mask, machine: &Machine) -> Self {
-        Self { routine, base, pc: 0, active, waiting: Vec::new(), buffers: machine.memory.stack_depth() }
+        Self { routine, base, pc: 0, active, waiting: Vec::new(), buffers: machine.memory.stack_depth(), steps: 0 }
     }
 
     fn site(&self) -> crate::Site {
@@ -145,13 +156,14 @@ impl<'p> Frame<'p> {
         let registers = if BLOCK { registers } else { Registers::single(registers.cells) };
         let instrs = &self.routine.instrs[..];
         loop {
-            if BLOCK && self.waiting.iter().any(|others| !others.parked && others.pc <= self.pc) {
-                self.hold(self.pc, self.active, false);
+            if BLOCK && self.waiting.iter().any(|others| others.hold == Hold::Ready && others.pc <= self.pc) {
+                self.hold(self.pc, self.active, Hold::Ready);
                 self.resume();
             }
             match &instrs[self.pc] {
                 Instr::Step(step) => {
                     if BLOCK {
+                        self.steps += 1;
                         step.many(registers, &self.active, machine)
                     } else {
                         step.one(registers.cells, machine)
@@ -172,15 +184,16 @@ impl<'p> Frame<'p> {
                 Instr::Converge => {
                     self.pc += 1;
                     if self.routine.unstructured {
-                        self.hold(self.pc, self.active, true);
+                        self.hold(self.pc, self.active, Hold::Parked);
                         self.resume();
                     }
                 }
+                Instr::Await(gate) => self.pass_gate(gate, registers, machine)?,
                 Instr::Call(call) => {
                     let callee = registers.get(call.callee, self.active.lanes().next().unwrap_or(0));
                     let others = self.active.split_off(|lane| registers.get(call.callee, lane) != callee);
                     if !others.is_empty() {
-                        self.hold(self.pc, others, false);
+                        self.hold(self.pc, others, Hold::Ready);
                     }
                     return Ok(Exit::Call(call, callee));
                 }
@@ -200,20 +213,58 @@ impl<'p> Frame<'p> {
         if self.active.is_empty() {
             (self.pc, self.active) = (target, jumping);
         } else if !jumping.is_empty() {
-            self.hold(target, jumping, false);
+            self.hold(target, jumping, Hold::Ready);
         }
     }
 
-    fn hold(&mut self, pc: usize, threads: Mask, parked: bool) {
+    /// Lets the threads that are ready go on, together with those that waited here. If none is, others run.
+    fn pass_gate(&mut self, gate: &Await, registers: Registers, machine: &mut Machine) -> Outcome {
+        self.waiting.extract_if(.., |others| others.pc == self.pc).for_each(|others| self.active.join(&others.threads));
+        let (present, site, mut failure) = (self.active, self.site(), None);
+        let mut group = Group { registers, active: &present, machine, site };
+        let blocked = self.active.split_off(|lane| {
+            let ready = (gate.ready)(&mut group, lane).map_err(|fault| _ = failure.get_or_insert(fault.in_lane(lane)));
+            ready != Ok(true)
+        });
+        failure.map_or(Ok(()), Err)?;
+        if let Some(lane) = blocked.lanes().next() {
+            let stuck = Hold::Blocked(self.steps);
+            let none_can_run = self.active.is_empty() && self.waiting.iter().all(|others| others.hold == stuck);
+            if none_can_run || !self.routine.unstructured {
+                let blocked = self.waiting.iter().filter(|others| others.hold == stuck);
+                let sites = blocked.map(|others| self.routine.sites[others.pc]);
+                let fault = Fault::new(&gate.stuck).in_lane(lane);
+                return Err(sites.fold(fault, |fault, site| fault.note(site, "other threads wait here")));
+            }
+            self.hold(self.pc, blocked, stuck);
+        }
+        if self.active.is_empty() {
+            self.resume();
+        } else {
+            self.pc += 1;
+        }
+        Ok(())
+    }
+
+    fn hold(&mut self, pc: usize, threads: Mask, hold: Hold) {
         match self.waiting.iter_mut().find(|others| others.pc == pc) {
-            Some(others) => others.threads.join(&threads),
-            None => self.waiting.push(Waiting { pc, threads, parked }),
+            Some(others) => {
+                others.threads.join(&threads);
+                others.hold = hold;
+            }
+            None => self.waiting.push(Waiting { pc, threads, hold }),
         }
     }
 
     /// Switches to the earliest waiting threads, if there are any.
     fn resume(&mut self) -> bool {
-        let order = |&position: &usize| (self.waiting[position].parked, self.waiting[position].pc);
+        let urgency = |hold| match hold {
+            Hold::Ready => 0,
+            Hold::Blocked(steps) if steps < self.steps => 1,
+            Hold::Parked => 2,
+            Hold::Blocked(_) => 3,
+        };
+        let order = |&position: &usize| (urgency(self.waiting[position].hold), self.waiting[position].pc);
         let Some(earliest) = (0..self.waiting.len()).min_by_key(order) else { return false };
         Waiting { pc: self.pc, threads: self.active, .. } = self.waiting.swap_remove(earliest);
         true

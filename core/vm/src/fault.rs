@@ -36,6 +36,11 @@ impl Fault {
         self.lane = Some(lane);
         self
     }
+
+    pub(crate) fn or_in_lane(mut self: Box<Self>, lane: usize) -> Box<Self> {
+        self.lane.get_or_insert(lane);
+        self
+    }
 }
 
 /// Returns a [`Fault`] with a formatted message.

@@ -39,6 +39,11 @@ impl Mask {
         self.words.get(lane / WARP_SIZE).is_some_and(|word| word >> (lane % WARP_SIZE) & 1 == 1)
     }
 
+    /// Whether it has all `threads` from `first`, both multiples of the warp size.
+    pub fn has_warps(&self, first: usize, threads: usize) -> bool {
+        self.words[first / WARP_SIZE..][..threads / WARP_SIZE].iter().all(|&word| word == u32::MAX)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.warps().next().is_none()
     }

@@ -3,14 +3,14 @@
 use std::fmt;
 
 use crate::lanes::MAX_THREADS;
+use crate::memory::InFlight;
 use crate::timeline;
 use crate::{Allocation, BufferId, Fault, KernelCounters, Lifetime, Machine, Outcome, RoutineId, Site, Space, fault};
 
-// The limits that sm_80 and sm_90 share; where they differ, the lower.
 const MAX_GRID: Extent = Extent([(1 << 31) - 1, 65535, 65535]);
 const MAX_BLOCK: Extent = Extent([1024, 1024, 64]);
-const MAX_STATIC_SHARED: usize = 48 * 1024;
-const MAX_SHARED: usize = 163 * 1024;
+/// Unlike attributions, globals cannot move to dynamic shared memory.
+const MAX_SHARED_GLOBALS: usize = 48 * 1024;
 
 /// Sizes or coordinates along x, y and z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,9 @@ pub(crate) struct Kernel {
     /// The running block's buffers in shared memory. The first is the dynamic one, if there is one.
     shared: Vec<BufferId>,
     static_shared_bytes: usize,
+    /// The part of that which globals take.
+    global_shared_bytes: usize,
+    pub in_flight: InFlight,
     pub counters: KernelCounters,
 }
 
@@ -75,6 +78,10 @@ impl Kernel {
 impl Machine<'_> {
     pub(crate) fn kernel(&self) -> Outcome<&Kernel> {
         self.kernel.as_ref().ok_or_else(|| Fault::new("this op runs only inside a kernel"))
+    }
+
+    pub(crate) fn kernel_mut(&mut self) -> Outcome<&mut Kernel> {
+        self.kernel.as_mut().ok_or_else(|| Fault::new("this op runs only inside a kernel"))
     }
 
     pub fn in_kernel(&self) -> bool {
@@ -113,7 +120,15 @@ impl Machine<'_> {
             fault!("invalid launch: the block {} has {threads} threads, past the limit of {MAX_THREADS}", launch.block);
         }
         let counters = KernelCounters { launches: 1, ..KernelCounters::default() };
-        self.kernel = Some(Kernel { launch, block: 0, shared: Vec::new(), static_shared_bytes: 0, counters });
+        self.kernel = Some(Kernel {
+            launch,
+            block: 0,
+            shared: Vec::new(),
+            static_shared_bytes: 0,
+            global_shared_bytes: 0,
+            in_flight: InFlight::default(),
+            counters,
+        });
         let outcome = if threads == 0 {
             Ok(())
         } else {
@@ -151,10 +166,14 @@ impl Machine<'_> {
                     launch.site,
                 ))?;
             }
+            if routine.has_engines {
+                self.engines()?;
+            }
             stack.run::<true>(self, routine, threads)?;
             if let Some(kernel) = &mut self.kernel {
+                std::mem::take(&mut kernel.in_flight).end_block()?;
                 kernel.shared.drain(..).for_each(|buffer| self.memory.release(buffer, launch.site));
-                kernel.static_shared_bytes = 0;
+                (kernel.static_shared_bytes, kernel.global_shared_bytes) = (0, 0);
                 kernel.block += 1;
             }
         }
@@ -174,18 +193,28 @@ impl Machine<'_> {
             address = dynamic_bytes.next_multiple_of(1024) + start;
         }
         kernel.shared.push(buffer);
-        let used = kernel.static_shared_bytes;
-        for (what, bytes, limit) in [("static ", used, MAX_STATIC_SHARED), ("", used + dynamic_bytes, MAX_SHARED)] {
-            if simulating && bytes > limit {
-                fault!("invalid launch: a block needs {bytes} bytes of {what}shared memory, past the limit of {limit}");
-            }
+        let (bytes, limit) = (kernel.static_shared_bytes + dynamic_bytes, self.most_shared_bytes);
+        if simulating && bytes > limit {
+            fault!("invalid launch: a block needs {bytes} bytes of shared memory, past the limit of {limit}");
         }
         Ok(address as u64)
+    }
+
+    pub(crate) fn count_shared_global(&mut self, bytes: usize) -> Outcome {
+        let (simulating, used) = (self.is_simulating(), &mut self.kernel_mut()?.global_shared_bytes);
+        *used += bytes;
+        if simulating && *used > MAX_SHARED_GLOBALS {
+            fault!(
+                "invalid launch: a block needs {used} bytes of static shared memory, past the limit of {MAX_SHARED_GLOBALS}"
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn barrier(&mut self) -> Outcome {
         if let Some(kernel) = &mut self.kernel {
             kernel.counters.barriers += 1;
+            kernel.in_flight.barrier();
         }
         if self.is_simulating() { self.clock.tick() } else { Ok(()) }
     }

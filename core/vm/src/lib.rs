@@ -23,12 +23,12 @@ mod thread;
 
 pub use clib::Libm;
 pub use code::{Code, Exclusive, Loop};
-pub use counters::{Counters, KernelCounters, Traffic, Transfers};
+pub use counters::{Addresses, Counters, KernelCounters, Traffic, Transfers};
 pub use fault::{Fault, Outcome};
 pub use lanes::WARP_SIZE;
 pub use launch::{Extent, Launch};
 pub use machine::{Machine, Target};
-pub use memory::{Access, Allocation, BufferId, Claim, Claimant, Copier, Dim, Lifetime, MemRef, Space, View};
+pub use memory::{Access, Allocation, BufferId, Claim, Claimant, Copier, Dim, Lifetime, MemRef, Place, Space, View};
 pub use printf::Format;
 pub use program::{Global, GlobalId, Label, Program, Reg, Routine, RoutineId, Site, Slot};
 pub use scalar::{Bits, FloatPredicate, IntPredicate, Prim, Rounding, Scalar, Undefined};

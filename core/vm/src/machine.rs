@@ -28,6 +28,8 @@ pub struct Machine<'p> {
     /// What dialects remember from one op to another.
     states: Vec<Box<dyn Any>>,
     pub counters: Counters,
+    /// The shared memory that a simulated block may have.
+    pub most_shared_bytes: usize,
     stdout: &'p mut dyn Write,
 }
 
@@ -43,6 +45,7 @@ impl<'p> Machine<'p> {
             teams: Vec::new(),
             states: Vec::new(),
             counters: Counters::default(),
+            most_shared_bytes: usize::MAX,
             stdout,
         }
     }
@@ -80,6 +83,9 @@ impl<'p> Machine<'p> {
         let of_earlier_block = |buffer| global.allocation.space == Space::Shared && self.memory.get(buffer).is_err();
         if let Some(buffer) = self.globals[id.0].filter(|&buffer| !of_earlier_block(buffer)) {
             return Ok(buffer);
+        }
+        if global.allocation.space == Space::Shared {
+            self.count_shared_global(global.allocation.bytes)?;
         }
         let buffer = self.allocate(global.allocation)?;
         self.initialise(buffer, &global.pattern)?;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Add;
 
 use crate::lanes::{Mask, Registers};
-use crate::{Allocation, Bits, Machine, Outcome, Scalar};
+use crate::{Allocation, Bits, Group, Machine, Outcome, Scalar};
 
 /// A 64-bit register of the running routine. Each thread has its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +84,7 @@ pub(crate) enum Instr {
     Latch(Box<Latch>),
     /// Lets all other threads run as far as they can first.
     Converge,
+    Await(Box<Await>),
     Call(Box<Call>),
     Return(Box<[Reg]>),
 }
@@ -96,6 +97,15 @@ pub(crate) struct Latch {
     /// The bits of the counter's type.
     pub bits: u64,
     pub body: Label,
+}
+
+type Readiness = dyn Fn(&mut Group, usize) -> Outcome<bool>;
+
+/// Holds each thread until it is ready, while others run.
+pub(crate) struct Await {
+    pub ready: Box<Readiness>,
+    /// The fault if no thread can go on.
+    pub stuck: String,
 }
 
 pub(crate) struct Call {
@@ -116,6 +126,8 @@ pub struct Routine {
     pub(crate) constants: Vec<(Reg, u64)>,
     /// Whether it has arbitrary branches, so that code order alone does not bring threads back together.
     pub(crate) unstructured: bool,
+    /// Whether bulk copies or warpgroups use its shared memory, so that all accesses there must be put in order.
+    pub(crate) has_engines: bool,
 }
 
 /// A buffer that is made on first use, and lasts for the run or, in shared memory, for the block.

@@ -3,6 +3,7 @@
 use crate::{AddressSpace, syntax};
 use terrace_base::func::signature::{self, DictArray};
 use terrace_base::{check, ensure};
+use terrace_core::exec::Shape;
 use terrace_core::prelude::*;
 
 /// The unit attribute that a `builtin.module` needs in order to launch the functions of its `gpu.module` ops.
@@ -116,7 +117,18 @@ fn workgroup_count(op: Op, ir: &Ir) -> usize {
     op.attr(ir, WORKGROUP_ATTRIBUTIONS).and_then(|count| count.as_int(ir)).unwrap_or(0) as usize
 }
 
-pub(crate) fn set_workgroup_count(op: Op, ir: &mut Ir, count: usize) {
+/// Workgroup buffers in the order in which they lie, so that none needs padding, each with its alignment: the largest
+/// power of two that divides its size, from 16 to 1,024 bytes.
+pub fn in_order_of_alignment(buffers: &[Value], ir: &Ir) -> Vec<(Value, i64)> {
+    let bytes = |ty| Shape::of(ty, ir).and_then(|shape| shape.lay_out([]).ok()).map_or(0, |(_, bytes)| bytes);
+    let alignment = |buffer: Value| 1 << bytes(buffer.ty(ir)).trailing_zeros().clamp(4, 10);
+    let mut aligned: Vec<_> = buffers.iter().map(|&buffer| (buffer, alignment(buffer))).collect();
+    aligned.sort_by_key(|&(_, alignment)| -alignment);
+    aligned
+}
+
+/// Says how many of the attributions of a function or a launch are workgroup buffers.
+pub fn set_workgroup_count(op: Op, ir: &mut Ir, count: usize) {
     let count = Attr::int(ir, count as i64, Type::I64);
     op.set_attr(ir, WORKGROUP_ATTRIBUTIONS, count);
 }

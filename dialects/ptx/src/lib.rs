@@ -2,6 +2,7 @@
 
 mod bulk;
 mod copies;
+mod eval;
 mod flags;
 pub mod layout;
 mod warp;
@@ -25,7 +26,7 @@ dialect! {
         ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, SetRegisters, FlagRaise, FlagWait,
     ],
     types: [TENSOR_MAP],
-    setup: flags::setup,
+    setup: eval::setup,
 }
 
 constraint! {

@@ -14,6 +14,8 @@ pub struct Options {
     pub target: Target,
     /// Whether `sim` finds the buffer arguments in device memory.
     pub arguments_on_device: bool,
+    /// The shared memory that `sim` lets a block have.
+    pub most_shared_bytes: usize,
 }
 
 pub enum Argument<'a> {
@@ -71,6 +73,7 @@ pub fn run(
     }
     let executable = Executable::new(ir, function)?;
     let mut machine = Machine::new(&executable.program, options.target, stdout);
+    machine.most_shared_bytes = options.most_shared_bytes;
     let space = if options.arguments_on_device { Space::Device } else { Space::Host };
     let mut call = || {
         let (mut words, mut buffers) = (Vec::new(), Vec::new());

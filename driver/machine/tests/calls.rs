@@ -38,7 +38,14 @@ fn call(entry: &str, arguments: &mut [Argument], arguments_on_device: bool) -> R
     registry.add(&terrace_gpu::DIALECT).add(&terrace_offload::DIALECT);
     let mut ir = Ir::new(&registry);
     let module = ir.load("program", PROGRAM, Default::default())?;
-    run(&ir, module, entry, arguments, Options { target: Target::Sim, arguments_on_device }, &mut Vec::new())
+    run(
+        &ir,
+        module,
+        entry,
+        arguments,
+        Options { target: Target::Sim, arguments_on_device, most_shared_bytes: 0 },
+        &mut Vec::new(),
+    )
 }
 
 fn transposed(data: &mut [u8]) -> Argument<'_> {

@@ -9,6 +9,7 @@ use std::slice;
 
 use crate::cuda::Result;
 use crate::device::{self, Kernel};
+use crate::tensor_map::TensorMap;
 use crate::transfer;
 use crate::view::View;
 
@@ -118,11 +119,32 @@ pub unsafe extern "C" fn terrace_host_unregister(mut words: *mut i64) {
     }
 }
 
-/// `words` holds the grid's size, the block's size, the bytes of dynamic shared memory and `count` parameters.
+/// `words` holds the grid's size, the block's size, the bytes of dynamic shared memory and `count` parameters. Last
+/// come the positions of the `maps` parameters whose word is the address of a tensor map.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn terrace_launch(kernel: &'static Kernel, words: *const [u64; 7], count: usize) {
+pub unsafe extern "C" fn terrace_launch(kernel: &'static Kernel, words: *const [u64; 7], count: usize, maps: usize) {
     // SAFETY: the caller's promise.
-    or_exit(unsafe { device::launch(kernel, words.read(), slice::from_raw_parts(words.add(1).cast(), count)) })
+    unsafe {
+        let (values, indirect) = slice::from_raw_parts(words.add(1).cast::<u64>(), count + maps).split_at(count);
+        let mut parameters: Vec<_> = values.iter().map(std::ptr::from_ref).collect();
+        indirect.iter().for_each(|&position| parameters[position as usize] = values[position as usize] as *const u64);
+        or_exit(device::launch(kernel, words.read(), &parameters))
+    }
+}
+
+/// `words` holds an aligned pointer, an offset, the bytes in an element, whether to swizzle and a rank, then the box,
+/// the extents, and the strides but the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_tensor_map(encoded: *mut [u64; 16], words: *const [u64; 5]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let [base, offset, element_bytes, swizzled, rank] = words.read();
+        let (tile, rest) = slice::from_raw_parts(words.add(1).cast(), 3 * rank as usize - 1).split_at(rank as usize);
+        let (extents, strides) = rest.split_at(rank as usize);
+        let address = base.wrapping_add(offset.wrapping_mul(element_bytes));
+        let map = TensorMap { address, element_bytes, swizzled: swizzled != 0, tile, extents, strides };
+        encoded.write(or_exit(device::context().and_then(|context| map.encode(context))))
+    }
 }
 
 #[unsafe(no_mangle)]

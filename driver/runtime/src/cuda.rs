@@ -23,7 +23,7 @@ impl std::error::Error for Error {}
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
-fn check(call: &str, code: CUresult) -> Result {
+pub fn check(call: &str, code: CUresult) -> Result {
     code.result().map_err(|error| {
         let text = |lookup: fn(&DriverError) -> std::result::Result<&CStr, DriverError>| {
             lookup(&error).map_or("unknown".into(), |text| text.to_string_lossy().into_owned())
@@ -302,10 +302,9 @@ impl Context {
     }
 
     /// # Safety
-    /// `parameters` has one word for each of the kernel's, with the value in its low bytes.
-    pub unsafe fn launch(self, function: Function, shape: [u32; 7], parameters: &[u64]) -> Result {
-        let mut pointers: Vec<*const u64> = parameters.iter().map(std::ptr::from_ref).collect();
-        let list = if pointers.is_empty() { null_mut() } else { pointers.as_mut_ptr().cast() };
+    /// `parameters` has the address of a value for each of the kernel's.
+    pub unsafe fn launch(self, function: Function, shape: [u32; 7], parameters: &[*const u64]) -> Result {
+        let list = if parameters.is_empty() { null_mut() } else { parameters.as_ptr().cast_mut().cast() };
         let (function, [gx, gy, gz, bx, by, bz, shared]) = (function.0 as sys::CUfunction, shape);
         // SAFETY: the caller's promise. The driver copies the values before it returns.
         unsafe { call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, null_mut(), list, null_mut())) }

@@ -99,8 +99,8 @@ pub fn with_device_copies<T>(buffers: &mut [&mut [u8]], action: impl FnOnce(&[u6
 /// Queues `kernel`. `shape` is the grid's size, the block's size and the bytes of dynamic shared memory.
 ///
 /// # Safety
-/// The record's strings end with a zero byte, and `parameters` has one word for each of the kernel's.
-pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[u64]) -> Result {
+/// The record's strings end with a zero byte, and `parameters` has the address of a value for each of the kernel's.
+pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[*const u64]) -> Result {
     // SAFETY: the caller's promise.
     let name = unsafe { CStr::from_ptr(kernel.name) };
     let failed = |cause| {
@@ -121,6 +121,21 @@ pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[u64
     }
 }
 
+/// Loads PTX, after a check that it is for this GPU: the driver's own complaint names neither.
+fn load(context: Context, ptx: &CStr) -> Result<Module> {
+    let text = ptx.to_string_lossy();
+    let target = text.lines().find_map(|line| line.strip_prefix(".target sm_")?.split(',').next()).unwrap_or_default();
+    let (wanted, gpu) = (target.trim_end_matches('a').parse().unwrap_or(0), context.device_info()?);
+    let (name, own) = (gpu.name, gpu.compute_capability);
+    if wanted > own || target.ends_with('a') && wanted != own {
+        return Err(Error(format!(
+            "it was built for sm_{target}, and the {name} needs --arch sm_{own} or an older one"
+        )));
+    }
+    // SAFETY: a `CStr` ends with a zero byte.
+    unsafe { context.load_module(ptx.as_ptr()) }
+}
+
 impl State {
     /// # Safety
     /// The record's PTX ends with a zero byte.
@@ -133,7 +148,7 @@ impl State {
                 let module = match self.modules.get(&(kernel.ptx as usize)) {
                     Some(&module) => module,
                     // SAFETY: the caller's promise.
-                    None => unsafe { context.load_module(kernel.ptx) }?,
+                    None => load(context, unsafe { CStr::from_ptr(kernel.ptx) })?,
                 };
                 self.modules.insert(kernel.ptx as usize, module);
                 (context.function(module, name)?, 0)

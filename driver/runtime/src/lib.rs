@@ -12,6 +12,7 @@ mod device;
 mod floats;
 mod pool;
 mod print;
+mod tensor_map;
 mod transfer;
 mod view;
 
@@ -30,7 +31,7 @@ pub fn symbols() -> Vec<(&'static str, *const ())> {
     symbol_table! {
         abi: terrace_map, terrace_unmap, terrace_stage, terrace_unstage, terrace_disjoint, terrace_injective,
             terrace_alloc, terrace_free, terrace_memcpy, terrace_memset, terrace_host_register,
-            terrace_host_unregister, terrace_launch, terrace_synchronize, _mlir_ciface_terrace_bytes_at,
+            terrace_host_unregister, terrace_launch, terrace_tensor_map, terrace_synchronize, _mlir_ciface_terrace_bytes_at,
             memrefCopy;
         print: printI64, printU64, printF16, printBF16, printF32, printF64, printString, printOpen, printClose,
             printComma, printNewline;

@@ -32,7 +32,7 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
 
     let start = Instant::now();
     if !options.as_written {
-        options.compile.transform(ir, module, place.target)?;
+        options.compile.transform(ir, module, place.target, place.arch)?;
     }
     let tolerance = Tolerance::for_program(module, ir);
     let program = Program::new(ir, module, &options.entry, place.target, place.arch)?;
@@ -131,7 +131,7 @@ impl Place {
             let arch = options.compile.arch.or(Arch::for_device(gpu.compute_capability));
             Ok((arch.ok_or_else(|| failure(format_args!("the {} is older than sm_70", gpu.name)))?, gpu))
         };
-        let without_gpu = |target, gpu| Place { target, arch: Arch::default(), gpu };
+        let without_gpu = |target, gpu| Place { target, arch: options.compile.arch.unwrap_or(Arch::HOPPER), gpu };
         let place = match options.target {
             RunTarget::Cpu => without_gpu(Target::Cpu, None),
             RunTarget::Sim => without_gpu(Target::Sim, None),

@@ -18,6 +18,7 @@ pub struct Program {
     module: Op,
     entry: Func,
     engine: Engine,
+    arch: Arch,
 }
 
 enum Engine {
@@ -61,10 +62,10 @@ impl Program {
         let entry = find_entry(ir, module, entry)?;
         let engine = match target {
             Target::Interp => Engine::Machine(machine::Target::Interp),
-            Target::Sim => Engine::Machine(machine::Target::Sim),
+            Target::Sim => arch.check_instructions(module, ir).map(|()| Engine::Machine(machine::Target::Sim))?,
             Target::Cuda | Target::Cpu => Engine::Native(Compiled::new(ir, module, entry, arch)?),
         };
-        Ok(Program { module, entry, engine })
+        Ok(Program { module, entry, engine, arch })
     }
 
     /// Calls the function, and leaves its changes in `arguments`, which must have its types.
@@ -114,7 +115,8 @@ impl Program {
             },
         });
         let mut arguments: Vec<_> = borrowed.collect();
-        let options = machine::Options { target, arguments_on_device: how.device_args };
+        let most_shared_bytes = self.arch.most_shared_bytes();
+        let options = machine::Options { target, arguments_on_device: how.device_args, most_shared_bytes };
         let mut shown = io::BufWriter::new(io::stdout());
         let output: &mut dyn Write = if how.capture { &mut outcome.printed } else { &mut shown };
         let start = Instant::now();

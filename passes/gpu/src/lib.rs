@@ -2,11 +2,13 @@
 
 mod outline;
 mod runtime;
+mod shared;
 mod stage;
 mod subgroups;
 
 pub use outline::OutlineKernels;
 pub use runtime::{KERNEL_RECORD, LowerToRuntime};
+pub use shared::DynamicSharedMemory;
 pub use stage::StageHostAccesses;
 pub use subgroups::ExpandSubgroups;
 
@@ -23,7 +25,7 @@ pub const MAX_THREADS: &str = "terrace.max_threads";
 /// Adds all passes of this crate.
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<OutlineKernels>().add_pass::<StageHostAccesses>().add_pass::<LowerToRuntime>();
-    registry.add_pass::<ExpandSubgroups>();
+    registry.add_pass::<ExpandSubgroups>().add_pass::<DynamicSharedMemory>();
 }
 
 /// The functions directly in `module` that have a body.

@@ -5,12 +5,19 @@ use terrace_base::{memref, scf};
 use terrace_core::prelude::*;
 use terrace_gpu::{self as gpu, AddressSpace};
 use terrace_gpu_passes::{MAX_THREADS, MIN_BLOCKS, NO_ALIAS};
+use terrace_ptx as ptx;
 
 use crate::{Backend, libdevice, llvm, upstream};
 
 const SHARED_ADDRESS_SPACE: u32 = 3;
 /// Enough for the widest vector access.
 const SHARED_ALIGNMENT: u32 = 16;
+/// How upstream starts the name of the variable for dynamic shared memory.
+const DYNAMIC_SHARED: &str = "__dynamic_shmem__";
+/// Enough for swizzled rows.
+const DYNAMIC_SHARED_ALIGNMENT: u32 = 1024;
+const TENSOR_MAP_BYTES: u64 = 128;
+const TENSOR_MAP_ALIGNMENT: u64 = 64;
 
 pub struct Ptx {
     pub text: String,
@@ -54,7 +61,8 @@ pub fn unroll_over_private_buffers(module: Op, ir: &mut Ir) {
 /// between two, and copies of that only cost registers.
 pub fn keep_loops_with_barriers(module: Op, ir: &mut Ir) {
     let rolled = Attr::new(ir, AttrKind::Opaque("#llvm.loop_annotation<unroll = <disable = true>>".into()));
-    for barrier in module.find_all::<gpu::Barrier>(ir) {
+    let waits = |op: &Op| op.is::<gpu::Barrier>(ir) || op.is::<ptx::BarrierWait>(ir);
+    for barrier in module.walk(ir).filter(waits).collect::<Vec<_>>() {
         if let Some(counted) = barrier.enclosing::<scf::For>(ir).filter(|op| op.attr(ir, "loop_annotation").is_none()) {
             counted.set_attr(ir, "loop_annotation", rolled);
         }
@@ -72,13 +80,18 @@ pub fn compile(backend: &Backend, lowered: &melior::ir::Module) -> Result<Ptx> {
         let part =
             llvm::Module::translate(&context, kernels).ok_or_else(|| backend.failed(backend.upstream.complaint()))?;
         machine.adopt(&part);
-        part.variables().for_each(llvm::Global::internalise);
+        for variable in part.variables() {
+            // As a definition it would be one byte of static shared memory.
+            if variable.name().starts_with(DYNAMIC_SHARED) { variable.make_external() } else { variable.internalise() }
+        }
         for function in part.functions() {
+            function.make_assembly_convergent();
             let path = Attr::symbol(ir, &[&upstream::symbol(kernels), &function.name()]);
             match symbols.resolve(ir, backend.module, path).and_then(|op| op.cast::<gpu::Func>(ir)) {
                 Some(kernel) if kernel.is_kernel(ir) => {
                     function.set_name(&entry_name(kernel.sym_name(ir), &mut taken, &part));
-                    describe(kernel, function, ir);
+                    limit_registers(kernel, function, ir)?;
+                    describe_parameters(kernel, function, ir);
                     entries.insert(path, function.name());
                 }
                 _ => function.internalise(),
@@ -88,7 +101,7 @@ pub fn compile(backend: &Backend, lowered: &melior::ir::Module) -> Result<Ptx> {
     }
     link_libdevice(backend, &mut all, &context, &machine)?;
     for shared in all.variables().filter(|variable| variable.address_space() == SHARED_ADDRESS_SPACE) {
-        shared.align_to_at_least(SHARED_ALIGNMENT);
+        shared.align_to_at_least(if shared.is_defined() { SHARED_ALIGNMENT } else { DYNAMIC_SHARED_ALIGNMENT });
     }
     all.set_address_flags();
     machine.optimise(&mut all).map_err(failed)?;
@@ -111,30 +124,40 @@ fn entry_name(wanted: &str, taken: &mut FxHashSet<String>, part: &llvm::Module) 
     name
 }
 
-/// Tells LLVM what the kernel's `terrace.*` attributes promise.
-///
-/// A pointer that is `noalias` and `readonly` is read through the read-only cache. A written one is `noalias` only if
-/// the threads cannot talk: to LLVM the word would also mean that no other thread writes there during a barrier.
-fn describe(kernel: gpu::Func, function: llvm::Global, ir: &Ir) {
-    if let Some(blocks @ 1..) = kernel.attr(ir, MIN_BLOCKS).and_then(|blocks| blocks.as_int(ir)) {
-        function.add_setting("nvvm.minctasm", &blocks.to_string());
-    }
+/// Tells ptxas how many threads must fit a multiprocessor. Upstream has told it a constant block size.
+fn limit_registers(kernel: gpu::Func, function: llvm::Global, ir: &Ir) -> Result<()> {
     if let Some(threads @ 1..) = kernel.attr(ir, MAX_THREADS).and_then(|threads| threads.as_int(ir))
         && kernel.known_block_size(ir).is_none()
     {
         function.add_setting("nvvm.maxntid", &threads.to_string());
     }
-    if kernel.attr(ir, NO_ALIAS).is_none() {
-        return;
+    if let Some(trade) = kernel.find_all::<ptx::SetRegisters>(ir).first() {
+        // With fewer registers at the start than the kernel counts on, an increase would wait for ever.
+        let threads = kernel.known_block_size(ir).ok_or_else(|| trade.error(ir, "needs a constant block size"))?;
+        function.add_setting("nvvm.maxnreg", &ptx::registers_at_entry(threads.iter().product()).to_string());
+    } else if let Some(blocks @ 1..) = kernel.attr(ir, MIN_BLOCKS).and_then(|blocks| blocks.as_int(ir)) {
+        function.add_setting("nvvm.minctasm", &blocks.to_string());
     }
-    let independent = kernel.body(ir).ops(ir).all(|op| op.effects_all(ir, |effect| effect.on.is_some()));
+    Ok(())
+}
+
+/// Tells LLVM which parameters are tensor maps, and what `terrace.noalias` promises.
+///
+/// A pointer that is `noalias` and `readonly` is read through the read-only cache. A written one is `noalias` only if
+/// the threads cannot talk: to LLVM the word would also mean that no other thread writes there during a barrier.
+fn describe_parameters(kernel: gpu::Func, function: llvm::Global, ir: &Ir) {
+    let distinct = kernel.attr(ir, NO_ALIAS).is_some();
+    let independent = distinct && kernel.body(ir).ops(ir).all(|op| op.effects_all(ir, |effect| effect.on.is_some()));
     let mut parameter = 0;
     for &argument in kernel.arguments(ir) {
+        if ptx::AnyTensorMap::accepts(argument.ty(ir), ir) {
+            function.pass_in_place(parameter, TENSOR_MAP_BYTES, TENSOR_MAP_ALIGNMENT);
+        }
         let Some(memref) = argument.ty(ir).as_memref(ir) else {
             parameter += if AnyMemRef::accepts(argument.ty(ir), ir) { 2 } else { 1 };
             continue;
         };
-        let (aligned_pointer, read_only) = (Some(parameter + 1), is_only_read(argument, ir));
+        let (aligned_pointer, read_only) = (Some(parameter + 1), distinct && is_only_read(argument, ir));
         if read_only || independent {
             function.add_flag(aligned_pointer, "noalias");
         }

@@ -7,6 +7,7 @@ mod arch;
 mod corrections;
 mod device;
 mod host;
+mod instructions;
 mod libdevice;
 mod llvm;
 mod stack;
@@ -36,6 +37,7 @@ impl<'a> Backend<'a> {
         stack::bound(copy, ir);
         device::unroll_over_private_buffers(copy, ir);
         device::keep_loops_with_barriers(copy, ir);
+        instructions::lower(copy, ir);
         host::add_c_interfaces(copy, ir);
         let text = text::print(ir, copy, PrintOptions { generic: true, debug_info: true });
         ir.erase(copy);
@@ -57,6 +59,7 @@ impl<'a> Backend<'a> {
     }
 
     fn lower_kernels(&self) -> Result<melior::ir::Module<'_>> {
+        self.arch.check_instructions(self.module, self.ir)?;
         // Upstream refuses these too, but without a location.
         let ir = self.ir;
         let mut values =

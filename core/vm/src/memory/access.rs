@@ -236,7 +236,7 @@ fn note_access(written: &mut [u8], store: bool) -> bool {
 }
 
 #[cold]
-fn index_out_of_bounds(index: i64, covered: u64, axis: usize, size: i64) -> Box<Fault> {
+pub(super) fn index_out_of_bounds(index: i64, covered: u64, axis: usize, size: i64) -> Box<Fault> {
     let which = match covered {
         1 => format!("index {index}"),
         _ => format!("indices {index} to {}", index.wrapping_add(covered as i64 - 1)),
@@ -296,6 +296,9 @@ impl Buffer {
         let Allocation { space, grain, .. } = self.allocation;
         if space == Space::Host {
             return Err(self.fault(format_args!("kernel access to host memory")));
+        }
+        if space == Space::Shared && kernel.in_flight.has_started() {
+            self.marks.touch(first..first + length, touch, &kernel.in_flight)?;
         }
         if space != Space::Private {
             if self.history.is_empty() {

@@ -2,6 +2,8 @@
 
 mod access;
 mod claims;
+mod in_flight;
+mod place;
 mod race;
 mod transfer;
 mod view;
@@ -12,6 +14,8 @@ use std::ops::Range;
 
 pub use access::Access;
 pub use claims::{Claim, Claimant};
+pub(crate) use in_flight::InFlight;
+pub use place::Place;
 pub(crate) use race::Clock;
 pub use transfer::Copier;
 pub use view::{Dim, MemRef, View};
@@ -114,6 +118,8 @@ pub(crate) struct Buffer {
     written: Vec<u8>,
     /// When simulating, who accessed each grain last. It is empty until a kernel does.
     history: Vec<race::History>,
+    /// When simulating shared memory, what asynchronous work has done to it.
+    marks: in_flight::Marks,
     pub constant: bool,
     /// How many frees it will outlast.
     retained: usize,

@@ -1,7 +1,7 @@
 //! Kernels and their launches.
 
 use super::ids::{BLOCK_DIM, BLOCK_ID, CLUSTER_ID, CLUSTER_SIZE, GRID_DIM, THREAD_ID, answer};
-use crate::{Func, Launch, LaunchFunc, Terminator};
+use crate::{Func, Launch, LaunchFunc, Terminator, in_order_of_alignment};
 use terrace_base::memref::eval::allocate;
 use terrace_core::exec::Translator;
 use terrace_core::exec::vm::{self, Extent, Lifetime, RoutineId, Space, fault};
@@ -65,7 +65,9 @@ fn promise_uniform(t: &mut Translator, values: &[Value]) {
 }
 
 fn run_body(t: &mut Translator, body: Region, workgroup: &[Value], private: &[Value]) -> Result<()> {
-    workgroup.iter().try_for_each(|&buffer| allocate(t, buffer, &[], Space::Shared, Lifetime::Static, None))?;
+    for (buffer, alignment) in in_order_of_alignment(workgroup, t.ir) {
+        allocate(t, buffer, &[], Space::Shared, Lifetime::Static, Some(alignment))?;
+    }
     private.iter().try_for_each(|&buffer| allocate(t, buffer, &[], Space::Private, Lifetime::Stack, None))?;
     promise_uniform(t, private);
     t.routine_body(body)

@@ -1,12 +1,14 @@
 //! Lowers offload ops and the host's gpu ops to calls of the run-time library.
 
 mod calls;
+mod tensor_maps;
 
 use calls::{Calls, Library};
 use terrace_base::{arith, builtin, func, memref};
 use terrace_core::prelude::*;
 use terrace_gpu as gpu;
 use terrace_offload as offload;
+use terrace_ptx::TensorMap;
 
 pub(crate) use calls::element_bytes;
 
@@ -36,7 +38,7 @@ impl Run for LowerToRuntime {
                 let calls = &mut Calls { library: &mut library, function, op, rw };
                 if op.is::<func::Return>(calls.rw) && function.is_public(calls.rw) {
                     calls.call("synchronize", &[])?;
-                } else if crate::uses_device(op, calls.rw) {
+                } else if crate::uses_device(op, calls.rw) && !op.is::<TensorMap>(calls.rw) {
                     let mut results = lower(calls)?;
                     if eager && !op.is::<gpu::Wait>(calls.rw) && op.dialect_name(calls.rw) == "gpu" {
                         calls.call("synchronize", &[])?;
@@ -45,6 +47,7 @@ impl Run for LowerToRuntime {
                     rw.replace(op, &results);
                 }
             }
+            tensor_maps::erase_all(*function, cx)?;
         }
         Ok(())
     }
@@ -180,18 +183,21 @@ fn launch_kernel(launch: gpu::LaunchFunc, calls: &mut Calls) -> Result<()> {
     }
     let shared = launch.dynamic_shared_memory_size(calls.rw).unwrap_or_else(|| arith::index(calls.rw, 0));
     let shape = [&launch.grid(calls.rw)[..], &launch.threads(calls.rw), &[shared]].concat();
-    let mut parameters = Vec::new();
+    let (mut parameters, mut indirect) = (Vec::new(), Vec::new());
     for argument in launch.args(calls.rw).to_vec() {
         if argument.ty(calls.rw).as_memref(calls.rw).is_some() {
             // A kernel takes upstream's descriptor field by field, and never uses the allocated pointer.
             parameters.extend([argument, argument]);
             parameters.extend(calls.layout(argument)?);
+        } else if let Some(map) = argument.defined_by::<TensorMap>(calls.rw) {
+            indirect.push(arith::index(calls.rw, parameters.len() as i64));
+            parameters.push(tensor_maps::encode(map, calls)?);
         } else {
             parameters.push(argument);
         }
     }
-    let count = arith::index(calls.rw, parameters.len() as i64);
-    let words = calls.words(&[shape, parameters].concat())?;
+    let [count, maps] = [&parameters, &indirect].map(|list| arith::index(calls.rw, list.len() as i64));
+    let words = calls.words(&[shape, parameters, indirect].concat())?;
     let kernel = calls.kernel_record(launch.kernel(calls.rw));
-    calls.call("launch", &[kernel, words, count])
+    calls.call("launch", &[kernel, words, count, maps])
 }

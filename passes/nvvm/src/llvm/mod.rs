@@ -5,6 +5,7 @@
 
 mod entry;
 mod jit;
+mod kernel;
 mod module;
 mod target;
 
