@@ -32,7 +32,8 @@ struct Nest<'a>(&'a NestReport);
 
 impl fmt::Display for Nest<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let NestReport { function, location, offloaded, reason, notes, kernels, transfers, checks } = self.0;
+        let NestReport { function, location, offloaded, reason, notes, kernels, transfers, checks, parameters } =
+            self.0;
         write!(f, "{}: in @{function}: ", place(location))?;
         match (offloaded, reason) {
             (true, None) => writeln!(f, "offloaded")?,
@@ -41,6 +42,11 @@ impl fmt::Display for Nest<'_> {
         }
         notes.iter().try_for_each(|note| writeln!(f, "  {}: {}", place(&note.location), note.text))?;
         kernels.iter().try_for_each(|report| kernel(f, report))?;
+        if !parameters.is_empty() {
+            let settings =
+                parameters.iter().map(|parameter| format!("terrace.{} = {}", parameter.name, parameter.value));
+            writeln!(f, "  parameters: {}", settings.format(", "))?;
+        }
         transfers.iter().try_for_each(|report| writeln!(f, "  transfer: {}", transfer(report)))?;
         checks.iter().try_for_each(|check| writeln!(f, "  run-time check: {check}"))
     }

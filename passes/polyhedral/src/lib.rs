@@ -19,6 +19,7 @@ mod model;
 mod nest;
 mod offload;
 mod options;
+mod parameters;
 mod planning;
 mod refusal;
 mod region;
@@ -38,6 +39,7 @@ use kernel::{Choices, Overrides};
 use offload::Offloader;
 pub use options::Offload;
 use options::Options;
+pub use parameters::Parameter;
 
 /// Adds all passes of this crate.
 pub fn register(registry: &mut Registry) {
@@ -90,6 +92,7 @@ impl AffineToGpu {
             registers: self.registers,
             shared_bytes: self.shared_bytes.unwrap_or(device.block_shared_bytes),
             device,
+            parameters: Default::default(),
         };
         choices.validate().map_err(error)?;
         Ok(Options {

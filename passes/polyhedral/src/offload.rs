@@ -8,6 +8,7 @@ use crate::jscop::Exchange;
 use crate::kernel::Choices;
 use crate::model::{self, MemoryOp, Model, Parameter};
 use crate::options::{Offload, Options};
+use crate::parameters::Parameters;
 use crate::planning::{self, PlannedNest};
 use crate::refusal::Refusal;
 use crate::region::Region;
@@ -82,13 +83,18 @@ impl<'a> Offloader<'a> {
         for nests in regions.into_iter().chain([open]) {
             let loops =
                 nests.iter().map(|(nest, _)| nest.source.op).filter(|&op| model::is_loop(op, self.ir)).collect_vec();
+            let parameters = nests.iter().map(|(_, choices)| choices.parameters.clone()).collect_vec();
             if !loops.is_empty() {
-                planned.push((loops, Region::plan(self.ir, &self.model, nests, self.options.max_operations)));
+                planned.push((
+                    loops,
+                    parameters,
+                    Region::plan(self.ir, &self.model, nests, self.options.max_operations),
+                ));
             }
         }
         // Last first, so that a region's results are replaced in the IR of those that use them.
-        for (loops, region) in planned.into_iter().rev() {
-            if let Err(refusal) = region.and_then(|region| self.replace(&region)) {
+        for (loops, parameters, region) in planned.into_iter().rev() {
+            if let Err(refusal) = region.and_then(|region| self.replace(&region, &parameters)) {
                 self.refused.extend(loops.into_iter().map(|op| (op, refusal.clone())));
             }
         }
@@ -126,7 +132,7 @@ impl<'a> Offloader<'a> {
         Ok(planning::plan(ir, model, imported.unwrap_or(nest), is_final, options))
     }
 
-    fn replace(&mut self, region: &Region) -> Result<(), Refusal> {
+    fn replace(&mut self, region: &Region, parameters: &[Parameters]) -> Result<(), Refusal> {
         let (first, last) = (region.nests[0].source.op, region.nests[region.nests.len() - 1].source.op);
         let between = std::iter::successors(Some(first), |op| op.next(self.ir)).take_while(|&op| op != last);
         for op in between.filter(|&op| is_movable(op, self.ir) && !op.is::<memref::Dealloc>(self.ir)).collect_vec() {
@@ -141,8 +147,15 @@ impl<'a> Offloader<'a> {
         let least_work = (self.options.offload == Offload::Auto).then_some(LEAST_WORK);
         let loops =
             region.nests.iter().positions(|nest| self.reports.is_some() && model::is_loop(nest.source.op, self.ir));
-        let mut reports: Vec<_> =
-            loops.map(|index| NestReport::offloaded(self.ir, &self.model, region, index)).try_collect()?;
+        let report = |index: usize| {
+            let report = NestReport::offloaded(self.ir, &self.model, region, index);
+            report.map(|report| NestReport { parameters: parameters[index].chosen(), ..report })
+        };
+        let mut reports: Vec<_> = loops.map(report).try_collect()?;
+        for (nest, parameters) in region.nests.iter().zip(parameters) {
+            let loc = nest.source.op.loc(self.ir);
+            parameters.complaints().into_iter().for_each(|text| self.ir.report(Diagnostic::warning(loc, text)));
+        }
         if emit::replace(self.ir, &self.model, region, least_work)?.depends_on_size {
             reports
                 .iter_mut()

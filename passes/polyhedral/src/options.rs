@@ -7,6 +7,7 @@ use terrace_core::prelude::*;
 use crate::kernel::device::{MOST_THREADS, MOST_THREADS_IN_Z};
 use crate::kernel::{Choices, Overrides};
 use crate::model::Assumptions;
+use crate::parameters::Parameters;
 
 /// The points of a thread are unrolled, so this bounds a kernel's code.
 const MOST_POINTS_OF_A_THREAD: i64 = 256;
@@ -51,6 +52,7 @@ impl Choices {
             registers: read(nest, ir, "terrace.registers", "true or false", Attr::as_bool)?.unwrap_or(self.registers),
             shared_bytes: number("terrace.shared_bytes")?.unwrap_or(self.shared_bytes),
             device: self.device,
+            parameters: Parameters::of(nest, ir),
         };
         choices.validate().map_err(|problem| Diagnostic::error(nest.loc(ir), problem))?;
         Ok(choices)

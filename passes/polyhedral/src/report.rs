@@ -24,6 +24,7 @@ pub struct NestReport {
     pub transfers: Vec<TransferReport>,
     /// What must hold at run time, or else the nest runs on the host as it is written.
     pub checks: Vec<String>,
+    pub parameters: Vec<crate::Parameter>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -111,6 +112,7 @@ impl NestReport {
             kernels: Vec::new(),
             transfers: Vec::new(),
             checks: Vec::new(),
+            parameters: Vec::new(),
         }
     }
 

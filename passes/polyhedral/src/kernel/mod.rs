@@ -34,6 +34,7 @@ pub struct Choices {
     pub registers: bool,
     pub shared_bytes: i64,
     pub device: &'static device::Device,
+    pub parameters: crate::parameters::Parameters,
 }
 
 pub struct Plan {
