@@ -1,7 +1,7 @@
 """Configuration for LLVM's lit. Run `lit lit-tests`, or name a folder or a file in it.
 
 Tests find terrace's programs and LLVM's tools by name. The programs are those in TERRACE_BIN_DIR, or else in whichever
-of Cargo's profiles was built last. Features for REQUIRES: `gpu`, `no-gpu`, `ptxas`.
+of Cargo's profiles was built last. Features for REQUIRES: `gpu`, `hopper`, `no-gpu`, `ptxas`.
 """
 
 import ctypes
@@ -33,6 +33,15 @@ def has_gpu() -> bool:
         return False
 
 
+def has_hopper() -> bool:
+    major = ctypes.c_int()
+    return (
+        has_gpu()
+        and ctypes.CDLL("libcuda.so.1").cuDeviceGetAttribute(ctypes.byref(major), 75, 0) == 0
+        and major.value == 9
+    )
+
+
 programs = Path(os.environ.get("TERRACE_BIN_DIR") or latest_build()).resolve()
 path = os.pathsep.join(map(str, [programs, llvm / "bin", data / "python/bin", data / "cuda/bin", os.environ["PATH"]]))
 passed_on = ["HOME", "XDG_DATA_HOME", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "TERRACE_LIBDEVICE"]
@@ -56,5 +65,7 @@ config.substitutions += [
 ]
 config.substitutions += [("%root", str(tests.parent)), ("%llvm_lib", str(llvm / "lib"))]
 config.available_features.add("gpu" if has_gpu() else "no-gpu")
+if has_hopper():
+    config.available_features.add("hopper")
 if shutil.which("ptxas", path=path):
     config.available_features.add("ptxas")

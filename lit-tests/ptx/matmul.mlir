@@ -6,6 +6,8 @@
 // RUN: FileCheck %s --check-prefix=PTX < %t.ptx
 // RUN: %if ptxas %{ ptxas -v -e matmul_kernel -arch sm_90a %t.ptx -o %t.cubin 2>&1 | FileCheck %s --check-prefix=PTXAS \
 // RUN:   --implicit-check-not=warning --implicit-check-not=serialized --implicit-check-not=ignored %}
+// RUN: %build-mock && %emulate terrace run %s --target cuda | FileCheck %s
+// RUN: %if hopper %{ terrace run %s --target cuda | FileCheck %s %}
 // RUN: not terrace build %s --target cuda -o %t.so 2>&1 | FileCheck %s --check-prefix=OLDER
 
 // CHECK: wrong elements: 0

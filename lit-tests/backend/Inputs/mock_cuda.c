@@ -3,8 +3,8 @@
 // Device addresses lie in pages that the host cannot touch; the bytes are kept elsewhere.
 //
 // MOCK_CUDA_FAIL=function:code makes a function fail. MOCK_CUDA_MEMORY sets the device's bytes, MOCK_CUDA_VERSION
-// the driver's version, and MOCK_CUDA_QUIET turns the log off. Kernels do nothing, unless MOCK_CUDA_COMPILER is a
-// command that turns PTX into the shared library that it is given the name of, by way of ptx_to_c.py.
+// the driver's version, MOCK_CUDA_CAPABILITY the device's (90), and MOCK_CUDA_QUIET turns the log off. Kernels do nothing,
+// unless MOCK_CUDA_COMPILER is a command that turns PTX into the shared library that it is given the name of, by way of ptx_to_c.py.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -16,12 +16,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tensor_map.h"
+
 enum { OK = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
 enum { HOST = 1, DEVICE = 2, MAX_BUFFERS = 4096 };
 
 typedef struct { uint64_t address; size_t size; char *bytes; int managed, live; } Buffer;
 typedef struct { const char *ptx; void *code; } Module;
-// Runs a thread up to its next barrier, and returns that barrier's number, or 0 at its end.
+// Runs a thread until it must wait for others, and returns 0 at its end. After the ids come the dynamic shared bytes.
 typedef int Step(uint64_t *registers, const unsigned *ids, char *shared, void **parameters, char *(*)(uint64_t, uint64_t));
 // `needs` is the number of registers and the bytes of shared memory.
 typedef struct { const char *name, *parameters; void *context; int shared_limit; Step *step; const uint64_t *needs; } Function;
@@ -100,7 +102,11 @@ int cuDriverGetVersion(int *version) { CALL; return *version = setting("MOCK_CUD
 int cuInit(unsigned flags) { CALL; return initialised = 1, flags ? INVALID_VALUE : OK; }
 int cuDeviceGet(int *device, int ordinal) { AFTER_INIT; return *device = ordinal, OK; }
 int cuDeviceGetName(char *name, int size, int device) { AFTER_INIT; return snprintf(name, size, "Mock GPU %d", device), OK; }
-int cuDeviceGetAttribute(int *value, int attribute, int device) { AFTER_INIT; return *value = attribute == 75 ? 9 : 0, device; }
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+  AFTER_INIT;
+  int capability = setting("MOCK_CUDA_CAPABILITY", 90);
+  return *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : 0, device;
+}
 int cuCtxGetCurrent(void **context) { AFTER_INIT; return *context = current, OK; }
 int cuCtxSetCurrent(void *context) { AFTER_INIT; return current = context, OK; }
 int cuCtxGetId(uint64_t *context, uint64_t *id) { IN_CONTEXT; return *id = *context, OK; }
@@ -190,19 +196,19 @@ static char *reach_from_kernel(uint64_t address, uint64_t size) {
   return b->bytes + (address - b->address);
 }
 
-// Runs the blocks one by one, and in each the threads from barrier to barrier.
-static void execute(Function *f, const unsigned *grid, const unsigned *block, void **parameters) {
+// Runs the blocks one by one, and in each the threads in turn, from wait to wait.
+static void execute(Function *f, const unsigned *grid, const unsigned *block, unsigned dynamic, void **parameters) {
   size_t threads = block[0] * block[1] * block[2], words = f->needs[0];
   uint64_t *registers = malloc(threads * words * 8);
-  char *shared = malloc(f->needs[1]);
+  char *shared = malloc(f->needs[1] + dynamic);
   for (uint64_t b = 0; b < (uint64_t)grid[0] * grid[1] * grid[2]; b++) {
-    memset(shared, 0xff, f->needs[1]);
+    memset(shared, 0xff, f->needs[1] + dynamic);
     for (size_t t = 0; t < threads; t++) registers[t * words] = 0;
     for (int waiting = 1; waiting;) {
       waiting = 0;
       for (size_t t = 0; t < threads; t++) {
         unsigned ids[] = {t % block[0], t / block[0] % block[1], t / block[0] / block[1], block[0], block[1], block[2],
-                          b % grid[0],  b / grid[0] % grid[1],   b / grid[0] / grid[1],   grid[0],  grid[1],  grid[2]};
+                          b % grid[0],  b / grid[0] % grid[1],   b / grid[0] / grid[1],   grid[0],  grid[1],  grid[2], dynamic};
         uint64_t *own = registers + t * words;
         if (*own == UINT64_MAX) continue;
         if (f->step(own, ids, shared, parameters, reach_from_kernel)) waiting = 1;
@@ -240,7 +246,24 @@ int cuModuleGetFunction(Function **function, const Module *module, const char *n
 
 int cuFuncSetAttribute(Function *function, int attribute, int value) {
   IN_CONTEXT;
-  return function->shared_limit = value, attribute == 8 ? OK : INVALID_VALUE;
+  return function->shared_limit = value, attribute == 8 && value <= 227 << 10 ? OK : INVALID_VALUE;
+}
+
+int cuTensorMapEncodeTiled(TensorMap *map, int type, unsigned rank, uint64_t address, const uint64_t *extents,
+                           const uint64_t *strides, const uint32_t *box, const uint32_t *steps, int interleave, int swizzle,
+                           int promotion, int fill) {
+  IN_CONTEXT;
+  uint64_t size = type == 4 ? 8 : 1 << type;
+  int valid = (uint64_t)map % 64 == 0 && (type < 3 || type == 4) && rank - 1 < 5 && holding(address, 1) && address % 16 == 0;
+  valid = valid && !interleave && !fill && promotion < 4 && box[0] * size % 16 == 0;
+  if (!valid || (swizzle && (swizzle != 3 || box[0] * size > 128))) return INVALID_VALUE;
+  *map = (TensorMap){.address = address, .rank = rank, .swizzled = swizzle};
+  for (unsigned axis = 0; axis < rank; axis++) {
+    map->extents[axis] = extents[axis], map->strides[axis] = axis ? strides[axis - 1] : size, map->box[axis] = box[axis];
+    if ((extents[axis] - 1) >> 32 || box[axis] - 1 > 255 || steps[axis] != 1) return INVALID_VALUE;
+    if (axis && (strides[axis - 1] % 16 || strides[axis - 1] >> 40)) return INVALID_VALUE;
+  }
+  return OK;
 }
 
 // Logs each parameter at the width that the PTX declares: a device address by its buffer, all else as an integer.
@@ -257,7 +280,7 @@ int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned 
     uint64_t value = 0;
     if (sscanf(p, ".param .align %*d .b8 %*[^[][%d]", &bits) == 1) bits *= 8;
     else if (sscanf(p, ".param .%*c%d", &bits) != 1) return INVALID_VALUE;
-    memcpy(&value, parameters[index], bits / 8);
+    memcpy(&value, parameters[index], bits < 64 ? bits / 8 : 8);
     Buffer *b = holding(value, 0);
     say(index ? ", " : "");
     if (pointer && b) say("buffer%d+%zu", (int)(b - buffers), value - b->address);
@@ -265,6 +288,6 @@ int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned 
     else say(value < 65536 ? "b%d %lu" : "b%d %#lx", bits, value);
   }
   say(")\n");
-  if (f->step) execute(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, parameters);
+  if (f->step) execute(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, shared, parameters);
   return OK;
 }

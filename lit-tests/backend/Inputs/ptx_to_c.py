@@ -1,41 +1,16 @@
 """Translates the PTX on stdin to C, so that the mock driver can run kernels on the host.
 
-It knows the scalar instructions, vector accesses and block barriers that terrace generates, and fails on any other.
-A kernel becomes a function that runs one thread up to its next barrier. Every register is a `uint64_t`.
+It knows the instructions that terrace generates, and fails on any other. A kernel becomes a function that runs one
+thread until it must wait for others. Every register is a `uint64_t`.
 """
 
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
-PRELUDE = """
-#include <fenv.h>
-#include <math.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-typedef uint64_t u64;
-typedef char *Reach(u64 address, u64 size);
-#define PUN(name, from, to) static to name(from x) { to y; memcpy(&y, &x, sizeof y); return y; }
-PUN(f64, u64, double) PUN(from_f64, double, u64) PUN(f32, uint32_t, float) PUN(from_f32, float, uint32_t)
-PUN(f16, uint16_t, _Float16) PUN(from_f16, _Float16, uint16_t)
-static float bf16(u64 x) { return f32(x << 16); }
-static u64 from_bf16(float x) { u64 b = from_f32(x); return x != x ? 0x7fff : (b + 0x7fff + (b >> 16 & 1)) >> 16; }
-static double greater(double a, double b) { return a != a || b > a || (a == b && signbit(a)) ? b : a; }
-static double lesser(double a, double b) { return -greater(-a, -b); }
-static u64 permute(u64 bytes, u64 choices) {
-  u64 word = 0;
-  for (int i = 0; i < 4; i++, choices >>= 4) {
-    int8_t byte = bytes >> 8 * (choices & 7);
-    word |= (u64)(uint8_t)(choices & 8 ? byte >> 7 : byte) << 8 * i;
-  }
-  return word;
-}
-static char *within(char *space, u64 limit, u64 at, u64 size) {
-  if (at % size || at >= limit || at + size > limit) abort();
-  return space + at;
-}
-"""
+# Hopper keeps the first kilobyte of shared memory.
+FIRST_SHARED = 1024
 # In terms of the operands a, b and c, each already of the instruction's type.
 OPERATIONS = {
     "add": "{a} + {b}", "sub": "{a} - {b}", "mul": "{a} * {b}", "mad": "{a} * {b} + {c}", "div": "{a} / {b}",
@@ -50,10 +25,17 @@ FLOAT_OPERATIONS = OPERATIONS | {
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 TO_INTEGER = {"rni": "rint", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 SPECIAL = [f"%{name}.{axis}" for name in ("tid", "ntid", "ctaid", "nctaid") for axis in "xyz"]
+ATOMICS = FLOAT_OPERATIONS | {"exch": "{b}", "cas": "{a} == {b} ? {c} : {a}"}
+# They only order what happens in order here.
+ORDERING = re.compile(r"fence|membar|setmaxnreg|nanosleep|prefetch|cp.async.(commit|wait)|wgmma.(fence|commit|wait)")
 
 
 def width(kind: str) -> int:
     return 1 if kind == "pred" else int(kind.lstrip("bfsu"))
+
+
+def registers_in(operands: list[str]) -> list[str]:
+    return re.findall(r"[^][{}|, ]+", ",".join(operands))
 
 
 def is_float(kind: str) -> bool:
@@ -62,23 +44,27 @@ def is_float(kind: str) -> bool:
 
 class Kernel:
     def __init__(self, name: str, parameters: str, body: str, module_variables: str) -> None:
-        self.name, self.barriers = name, 0
+        self.name, self.stops = name, 0
         self.registers = {"pc": 0}
         self.symbols = {
             name: index for index, name in enumerate(re.findall(r"(\w+)(?:\[\d+\])?\s*(?:,|$)", parameters))
         }
-        self.shared = 0
+        self.shared = FIRST_SHARED
         for symbol, bits, count in re.findall(
-            r"\.shared \.align \d+ (?=\.\w+ (\w+))\.\w(\d+) \w+(?:\[(\d+)\])?", module_variables + body
+            r"(?<!extern )\.shared \.align \d+ (?=\.\w+ (\w+))\.\w(\d+) \w+(?:\[(\d+)\])?", module_variables + body
         ):
             self.symbols[symbol] = self.shared
             self.shared += -(-int(bits) // 8 * int(count or 1) // 16) * 16
+        for alignment, symbol in re.findall(r"\.extern \.shared \.align (\d+) \.b8 (\w+)", module_variables):
+            self.symbols[symbol] = self.shared = -(-self.shared // int(alignment)) * int(alignment)
         statements = re.sub(r"(?m)^\s*[{}]|(?<=;) *}$", "", body).replace(":\n", ":;").split(";")
         self.lines = [self.statement(text.strip()) for text in statements]
 
     def bits(self, operand: str) -> str:
         if operand in SPECIAL:
             return f"ids[{SPECIAL.index(operand)}]"
+        if operand == "%laneid":
+            return "(me % 32)"
         if operand in self.symbols:
             return str(self.symbols[operand])
         if re.fullmatch(r"0[fd][0-9A-F]+", operand):
@@ -109,12 +95,17 @@ class Kernel:
         name, *modifiers = opcode.split(".")
         operands = re.findall(r"\{.*?\}|\[.*?\]|[^,\s]+", "".join(rest))
         if name == "ret":
-            return "return 0;"
+            return "return end_thread();"
+        if ORDERING.match(opcode):
+            return ""
         if name == "bra":
             return f"goto {operands[0]};"
-        if opcode == "bar.sync":
-            self.barriers += 1
-            return f"return r[0] = {self.barriers}; case {self.barriers}:;"
+        if name in ("bar", "shfl", "ldmatrix", "mma", "wgmma"):
+            return self.collective(name, modifiers, operands)
+        if name in ("cp", "mbarrier"):
+            return self.asynchronous(opcode, [self.address(operand) for operand in registers_in(operands)])
+        if name in ("atom", "red"):
+            return self.atomic(modifiers, *(operands if name == "atom" else ["_", *operands]))
         if name in ("ld", "st"):
             return " ".join(self.access(name, modifiers, *operands))
         if name == "mov" and "{" in text:
@@ -122,6 +113,60 @@ class Kernel:
         if "16x2" in opcode:
             return " ".join(self.both_halves(name, modifiers, operands[0], operands[1:]))
         return self.compute(name, modifiers, operands[0], operands[1:])
+
+    def address(self, operand: str) -> str:
+        base, _, offset = operand.strip("[]").partition("+")
+        return f"{self.bits(base)} + {offset}" if offset else self.bits(base)
+
+    def stop(self, condition: str) -> str:
+        """Lets the other threads run for as long as `condition` holds."""
+        self.stops += 1
+        return f"case {self.stops}: if ({condition}) return r[0] = {self.stops};"
+
+    def collective(self, name: str, modifiers: list[str], operands: list[str]) -> str:
+        results, inputs = registers_in(operands[:1]), registers_in(operands[1:])
+        site, size, mask, action = str(self.stops + 1), 32, "~0u", "0"
+        shape = [int(size) for modifier in modifiers for size in re.findall(r"[mnk](\d+)", modifier)]
+        if modifiers == ["warp", "sync"]:
+            results, mask = [], self.bits(results[0])
+        elif name == "bar":
+            assert operands == ["0"], "a named barrier"
+            results, site, size = [], "BARRIER", 1024
+        elif name == "shfl":
+            mask, action = self.bits(inputs[3]), f"shuffle('{modifiers[1][0]}')"
+        elif name == "ldmatrix":
+            action = f"load_matrix({len(results)}, {int('trans' in modifiers)})"
+        elif name == "mma":
+            action = f"mma({shape[0]}, {shape[2]}, '{ {'f64': 'd', 'f16': 'h', 'bf16': 'b'}[modifiers[-2]] }')"
+        else:
+            inputs, size, action = results + inputs, 128, f"wgmma({shape[1]}, {int('bf16' in modifiers)})"
+        give = (f"given[me][{position}] = {self.address(operand)};" for position, operand in enumerate(inputs))
+        take = (f"{self.bits(result)} = taken[me][{position}];" for position, result in enumerate(results))
+        wait = self.stop(f"waits(!site_of[me] || (all_meet({site}, {size}, {mask}) && ({action}, 1)))")
+        return " ".join([*give, f"site_of[me] = {site}, idle = 0;", wait, *take])
+
+    def asynchronous(self, opcode: str, words: list[str]) -> str:
+        if opcode.startswith("cp.async.bulk.tensor"):
+            target, tensor_map, *corner, barrier = words
+            where = f"{len(corner)}, (int32_t[]){{{', '.join(corner)}}}"
+            return f"bulk_copy({target}, parameters[{tensor_map}], {where}, BARRIER_AT({barrier}));"
+        if opcode.startswith("cp.async"):
+            return f"copy_async({', '.join(words[:3])}, {words[-1]});"
+        if opcode.startswith("mbarrier.init"):
+            return f"*BARRIER_AT({words[0]}) = (Barrier){{0, {words[1]}, {words[1]}, 0}};"
+        if opcode.startswith("mbarrier.arrive"):
+            return f"advance(BARRIER_AT({words[1]}), 1, {words[2] if 'expect_tx' in opcode else 0});"
+        assert opcode.startswith("mbarrier.try_wait.parity"), opcode
+        return self.stop(f"waits((BARRIER_AT({words[1]})->odd & 1) != (uint32_t){words[2]})") + f" {words[0]} = 1;"
+
+    def atomic(self, modifiers: list[str], old: str, place: str, *sources: str) -> str:
+        kind, name = modifiers[-1], next(modifier for modifier in modifiers if modifier in ATOMICS)
+        a, b, c = ([self.read(source, kind) for source in ("%old", *sources)] + [""])[:3]
+        update = self.write(
+            "%new", kind, (ATOMICS if is_float(kind) else ATOMICS | OPERATIONS)[name].format(a=a, b=b, c=c)
+        )
+        load, store = self.access("ld", modifiers, "%old", place), self.access("st", modifiers, place, "%new")
+        return " ".join([*load, update, *store, self.write(old, "b64", self.bits("%old"))])
 
     def both_halves(self, name: str, modifiers: list[str], target: str, sources: list[str]) -> Iterator[str]:
         """An instruction on pairs of 16-bit numbers."""
@@ -139,13 +184,13 @@ class Kernel:
         place, values = (second, first) if name == "ld" else (first, second)
         base, _, offset = place.strip("[]").partition("+")
         lanes, kind = re.findall(r"[^{}, ]+", values), modifiers[-1].replace("f", "b")
-        size, address = width(kind) // 8, f"{self.bits(base)} + {offset or 0}"
+        size, address = width(kind) // 8, self.address(place)
         pointers = {
             "param": f"(char *)parameters[{self.bits(base)}] + {offset or 0}",
             "global": f"reach({address}, {size * len(lanes)})",
-            "shared": f"within(shared, {self.shared}, (uint32_t)({address}), {size * len(lanes)})",
+            "shared": f"SHARED({address}, {size * len(lanes)})",
         }
-        yield f"p = {pointers[modifiers[0]]};"
+        yield f"p = {next((pointers[space] for space in modifiers if space in pointers), pointers['global'])};"
         for index, lane in enumerate(lanes):
             element = f"(({'' if kind.startswith('s') else 'u'}int{width(kind)}_t *)p)[{index}]"
             yield f"{self.bits(lane)} = {element};" if name == "ld" else f"{element} = {self.bits(lane)};"
@@ -185,6 +230,12 @@ class Kernel:
         if name in ("shl", "shr"):
             count = f"fmin({self.read(sources[1], 'u32')}, {width(kind)})"
             return self.write(target, kind, f"(__int128){a} {'<<' if name == 'shl' else '>>'} (int){count}")
+        if name == "shf":
+            count = f"({c} & 31)" if "wrap" in modifiers else f"(int)fmin({c}, 32)"
+            shift = f"<< {count} >> 32" if "l" in modifiers else f">> {count}"
+            return self.write(target, kind, f"({b} << 32 | {a}) {shift}")
+        if name == "clz":
+            return self.write(target, "u32", f"{a} ? __builtin_clzll({a}) - {64 - width(kind)} : {width(kind)}")
         if name == "bfe":
             start, length = (f"({self.bits(source)} & 255)" for source in sources[1:])
             spare = f"(64 - {length})"
@@ -200,17 +251,19 @@ class Kernel:
         body = "\n".join(self.lines)
         return f"""
 const u64 {self.name}_needs[] = {{{len(self.registers)}, {self.shared}}};
-int {self.name}(u64 *r, const unsigned *ids, char *shared, void **parameters, Reach *reach) {{
+int {self.name}(u64 *r, const unsigned *ids, char *memory, void **parameters, Reach *global) {{
 char *p;
+shared = memory, shared_end = {self.shared} + ids[12], reach = global;
+threads = ids[3] * ids[4] * ids[5], me = ids[0] + ids[3] * (ids[1] + ids[4] * ids[2]);
 switch (r[0]) {{ case 0:;
 {body}
 }}
-return 0;
+return end_thread();
 }}"""
 
 
 if __name__ == "__main__":
     ptx = re.sub(r"//.*", "", sys.stdin.read())
-    print(PRELUDE)
+    print(f'#include "{Path(__file__).resolve().parent / "emulator.h"}"')
     for entry in re.finditer(r"\.entry (\w+)\((.*?)\).*?^\{(.*?)^\}", ptx, flags=re.DOTALL | re.MULTILINE):
         print(Kernel(entry[1], entry[2], entry[3], ptx[: ptx.index(".entry")]))
