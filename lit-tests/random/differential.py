@@ -1,6 +1,7 @@
 """Runs random affine programs on `interp` and on other targets, and checks that they agree bit for bit."""
 
 import argparse
+import importlib
 import os
 import re
 import subprocess
@@ -12,7 +13,6 @@ from itertools import zip_longest
 from pathlib import Path
 
 from minimise import minimise
-from nests import generate
 
 TIME_LIMIT_SECONDS = 60
 OUT_OF_TIME = "out of time"
@@ -78,6 +78,12 @@ def judge(text: str, targets: list[str]) -> Verdict:
     return Verdict(offloaded)
 
 
+def gets_strategy(text: str, strategy: str) -> bool:
+    command = ["terrace", "explain", "-", "--offload=always"]
+    report = subprocess.run(command, check=False, input=text, text=True, capture_output=True)
+    return f"kernel: {strategy}," in report.stdout
+
+
 def fails_alike(verdict: Verdict, text: str) -> bool:
     return judge(text, [verdict.target]).kind() == verdict.kind()
 
@@ -87,12 +93,15 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many programs to run")
     parser.add_argument("--targets", nargs="+", default=["sim", "cpu"], choices=TARGETS)
+    parser.add_argument("--generator", default="nests", help="the module in this folder that makes the programs")
+    parser.add_argument("--strategy", help="count the programs in which a kernel gets this strategy")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument(
         "--failures", type=Path, help="a folder for failing programs; the first of each kind is minimised"
     )
     arguments = parser.parse_args()
 
+    generate = importlib.import_module(arguments.generator).generate
     seeds = range(arguments.first, arguments.first + arguments.count)
     offloaded, failed, kinds = 0, 0, set()
     with ThreadPoolExecutor(arguments.jobs) as pool:
@@ -112,6 +121,9 @@ def main() -> int:
                 (arguments.failures / f"{seed}-{verdict.target}.mlir").write_text(text)
     share = f", {offloaded} ({offloaded * 100 // max(len(seeds), 1)}%) launched a kernel" * ("sim" in arguments.targets)
     print(f"{len(seeds)} programs, {failed} failed{share}")
+    if arguments.strategy:
+        count = sum(gets_strategy(generate(seed), arguments.strategy) for seed in seeds)
+        print(f"{count} ({count * 100 // max(len(seeds), 1)}%) got the strategy {arguments.strategy}")
     return 1 if failed else 0
 
 
