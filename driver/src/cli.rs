@@ -26,6 +26,8 @@ pub enum Command {
     Build(BuildOptions),
     /// Say what happens to each loop nest on its way to the GPU, and why
     Explain(ExplainOptions),
+    /// Search for the parameters with which a function runs fastest, and write them on its nests
+    Tune(TuneOptions),
 }
 
 #[derive(Args)]
@@ -130,7 +132,36 @@ pub struct ExplainOptions {
     pub compile: CompileOptions,
 }
 
-/// What `run`, `build` and `explain` share.
+#[derive(Args)]
+pub struct TuneOptions {
+    /// The function to call
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    pub entry: String,
+    /// What judges a candidate
+    #[arg(long, default_value = "cuda")]
+    pub target: TuneTarget,
+    /// The next argument, as for run
+    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true)]
+    pub arguments: Vec<String>,
+    /// Start no candidate after this time
+    #[arg(long, value_name = "SECONDS", default_value = "60")]
+    pub budget: u64,
+    /// The file to write the tuned program to, or - for stdout
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub compile: CompileOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum TuneTarget {
+    /// Its time on an NVIDIA GPU
+    Cuda,
+    /// The simulator's counts of launches, accesses and barriers
+    Sim,
+}
+
+/// What the commands share.
 #[derive(Args)]
 pub struct CompileOptions {
     /// The program, or - for stdin
@@ -169,5 +200,6 @@ mod tests {
         insta::assert_snapshot!("terrace", help(&[]));
         insta::assert_snapshot!("run", help(&["run"]));
         insta::assert_snapshot!("build", help(&["build"]));
+        insta::assert_snapshot!("tune", help(&["tune"]));
     }
 }

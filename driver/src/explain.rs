@@ -16,8 +16,7 @@ use crate::pipeline::Target;
 pub fn command(ir: &mut Ir, options: &ExplainOptions) -> Result<()> {
     let module = options.compile.load(ir)?;
     let settings = options.compile.settings(Target::Cuda, options.compile.arch.unwrap_or(Arch::HOPPER));
-    settings.preparation(ir.registry())?.run(ir, module, &mut ())?;
-    let reports = settings.offloading().explain(ir, module)?;
+    let reports = settings.explain(ir, module)?;
     let text = if options.json {
         serde_json::to_string_pretty(&reports).map_err(failure)? + "\n"
     } else if reports.is_empty() {
@@ -32,7 +31,7 @@ struct Nest<'a>(&'a NestReport);
 
 impl fmt::Display for Nest<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let NestReport { function, location, offloaded, reason, notes, kernels, transfers, checks, parameters } =
+        let NestReport { function, location, offloaded, reason, notes, kernels, transfers, checks, parameters, .. } =
             self.0;
         write!(f, "{}: in @{function}: ", place(location))?;
         match (offloaded, reason) {

@@ -8,6 +8,7 @@ mod explain;
 mod library;
 pub mod pipeline;
 pub mod run;
+mod tune;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -51,6 +52,7 @@ pub fn main(registry: &Registry, words: impl IntoIterator<Item = OsString>) -> E
             Command::Run(options) => run::command(&mut ir, options),
             Command::Build(options) => build::command(&mut ir, options),
             Command::Explain(options) => explain::command(&mut ir, options),
+            Command::Tune(options) => tune::command(&mut ir, options),
         };
         outcome.inspect_err(|error| terrace_opt::report(&ir, error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
     };

@@ -8,6 +8,7 @@ use terrace_core::prelude::*;
 use terrace_nvvm::Arch;
 use terrace_opt::Trace;
 use terrace_polyhedral::AffineToGpu;
+use terrace_polyhedral::report::NestReport;
 
 use crate::cli::CompileOptions;
 
@@ -78,13 +79,13 @@ impl Settings {
     }
 
     /// The passes that come before the nests are looked at.
-    pub(crate) fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
+    fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
         let calls = self.is_for_gpu().then_some("libm-to-math,inline{only-in-loops}");
         let passes = [calls, self.fast_math.then_some("fast-math")];
         Pipeline::parse(registry, &passes.into_iter().flatten().join(","))
     }
 
-    pub(crate) fn offloading(&self) -> AffineToGpu {
+    fn offloading(&self) -> AffineToGpu {
         let mapping = self.mapping.clone();
         AffineToGpu {
             offload: match self.offload.unwrap_or(if self.target == Target::Sim {
@@ -120,6 +121,12 @@ impl Settings {
             }
         }
         Ok(pipeline)
+    }
+
+    /// Offloads the nests of `module`, and says what became of each.
+    pub(crate) fn explain(&self, ir: &mut Ir, module: Op) -> Result<Vec<NestReport>> {
+        self.preparation(ir.registry())?.run(ir, module, &mut ())?;
+        self.offloading().explain(ir, module)
     }
 
     /// Runs the pipeline on `module`.

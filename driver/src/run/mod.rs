@@ -40,7 +40,7 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
 
     let warm_calls = if options.time && place.target == Target::Cuda { WARM_CALLS } else { 0 };
     let untouched = if options.check || warm_calls > 0 { inputs.clone() } else { Vec::new() };
-    let (mut outputs, how) = (inputs, Call { device_args: options.device_args, capture: options.check });
+    let (mut outputs, how) = (inputs, Call { device_args: options.device_args, capture: options.check, repeats: 0 });
     let outcome = program.call(ir, &mut outputs, how)?;
     write_output(Path::new("-"), &outcome.printed)?;
 
@@ -83,7 +83,7 @@ fn milliseconds(time: Duration) -> String {
     format!("{:.3} ms", time.as_secs_f64() * 1e3)
 }
 
-fn arguments(ir: &Ir, entry: Func, texts: &[String]) -> Result<Vec<Data>> {
+pub(crate) fn arguments(ir: &Ir, entry: Func, texts: &[String]) -> Result<Vec<Data>> {
     let parameters = entry.body(ir).args(ir);
     if parameters.len() != texts.len() {
         let (name, wanted, given) = (entry.sym_name(ir), parameters.len(), texts.len());
@@ -117,31 +117,35 @@ fn save(folder: &Path, arguments: &[Data], results: &[Data]) -> Result<()> {
 }
 
 /// Where a program runs.
-struct Place {
-    target: Target,
-    arch: Arch,
+pub(crate) struct Place {
+    pub target: Target,
+    pub arch: Arch,
     /// The GPU, or why `auto` chose none.
     gpu: Option<Result<DeviceInfo>>,
 }
 
 impl Place {
-    fn choose(options: &RunOptions) -> Result<Place> {
+    pub fn find(wanted: RunTarget, arch: Option<Arch>) -> Result<Place> {
         let find_gpu = || -> Result<_> {
             let gpu = terrace_runtime::device_info().map_err(failure)?;
-            let arch = options.compile.arch.or(Arch::for_device(gpu.compute_capability));
+            let arch = arch.or(Arch::for_device(gpu.compute_capability));
             Ok((arch.ok_or_else(|| failure(format_args!("the {} is older than sm_70", gpu.name)))?, gpu))
         };
-        let without_gpu = |target, gpu| Place { target, arch: options.compile.arch.unwrap_or(Arch::HOPPER), gpu };
-        let place = match options.target {
+        let without_gpu = |target, gpu| Place { target, arch: arch.unwrap_or(Arch::HOPPER), gpu };
+        Ok(match wanted {
             RunTarget::Cpu => without_gpu(Target::Cpu, None),
             RunTarget::Sim => without_gpu(Target::Sim, None),
             RunTarget::Interp => without_gpu(Target::Interp, None),
             RunTarget::Auto | RunTarget::Cuda => match find_gpu() {
                 Ok((arch, gpu)) => Place { target: Target::Cuda, arch, gpu: Some(Ok(gpu)) },
-                Err(why) if options.target == RunTarget::Auto => without_gpu(Target::Cpu, Some(Err(why))),
+                Err(why) if wanted == RunTarget::Auto => without_gpu(Target::Cpu, Some(Err(why))),
                 Err(why) => return Err(failure(format_args!("{why}; --target sim and --target cpu need no GPU"))),
             },
-        };
+        })
+    }
+
+    fn choose(options: &RunOptions) -> Result<Place> {
+        let place = Place::find(options.target, options.compile.arch)?;
         if options.counters && place.target != Target::Sim {
             return Err(failure("--counters needs --target sim"));
         }
@@ -185,18 +189,10 @@ impl Check<'_> {
             _ => (Target::Interp, "interp"),
         };
         let program = Program::new(ir, self.original, self.entry, reference, Arch::default())?;
-        let expected = program.call(ir, &mut self.inputs, Call { device_args: false, capture: true })?;
+        let expected = program.call(ir, &mut self.inputs, Call { capture: true, ..Call::default() })?;
         let tolerance = self.tolerance;
-        let differences = |what: &'static str, got: &[Data], want: &[Data]| {
-            let mut pairs = got.iter().zip(want).enumerate();
-            pairs.find_map(|(index, (got, want))| Some(format!("{what} {index}{}", tolerance.difference(got, want)?)))
-        };
-        let (got, want) = (String::from_utf8_lossy(&outcome.printed), String::from_utf8_lossy(&expected.printed));
-        let difference = differences("argument", outputs, &self.inputs)
-            .or_else(|| differences("result", &outcome.results, &expected.results))
-            .or_else(|| Some(format!("the output{}", tolerance.printed_difference(&got, &want)?)));
         let compared = format!("the program as written, run on {name}, {tolerance}");
-        match difference {
+        match difference(tolerance, (outputs, outcome), (&self.inputs, &expected)) {
             Some(difference) => Err(failure(format_args!("check failed: {difference}"))
                 .note(Loc::UNKNOWN, format_args!("compared with {compared}"))),
             None => {
@@ -205,4 +201,16 @@ impl Check<'_> {
             }
         }
     }
+}
+
+/// The first thing in which a call differs from the one that is wanted. Each is its arguments afterwards, and its outcome.
+pub(crate) fn difference(tolerance: Tolerance, got: (&[Data], &Outcome), want: (&[Data], &Outcome)) -> Option<String> {
+    let differences = |what: &'static str, got: &[Data], want: &[Data]| {
+        let mut pairs = got.iter().zip(want).enumerate();
+        pairs.find_map(|(index, (got, want))| Some(format!("{what} {index}{}", tolerance.difference(got, want)?)))
+    };
+    let [printed, wanted] = [got, want].map(|(_, outcome)| String::from_utf8_lossy(&outcome.printed));
+    differences("argument", got.0, want.0)
+        .or_else(|| differences("result", &got.1.results, &want.1.results))
+        .or_else(|| Some(format!("the output{}", tolerance.printed_difference(&printed, &wanted)?)))
 }

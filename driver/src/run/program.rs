@@ -34,6 +34,8 @@ pub struct Call {
     /// Keep what the program prints in the [`Outcome`], in place of showing it. For machine code this redirects the
     /// standard output of the whole process during the call.
     pub capture: bool,
+    /// Call machine code so many more times, each on what the last left, and report the best time.
+    pub repeats: usize,
 }
 
 pub struct Outcome {
@@ -81,9 +83,12 @@ impl Program {
                 let time = &mut outcome.time;
                 let mut call = || {
                     compiled.call(arguments, how.device_args, |call| {
-                        let start = Instant::now();
-                        call();
-                        *time = start.elapsed();
+                        let timed = |_| {
+                            let start = Instant::now();
+                            call();
+                            start.elapsed()
+                        };
+                        *time = (0..=how.repeats).map(timed).min().unwrap_or_default();
                     })
                 };
                 let (results, printed) = match how.capture {

@@ -14,6 +14,9 @@ use crate::transfers::{Check, CopyIn};
 
 #[derive(Debug, Serialize)]
 pub struct NestReport {
+    /// The nest's outer loop, which offloading may have erased.
+    #[serde(skip)]
+    pub op: Op,
     pub function: String,
     pub location: Location,
     pub offloaded: bool,
@@ -104,6 +107,7 @@ impl NestReport {
     fn new(ir: &Ir, nest: Op, offloaded: bool, why: Option<&Refusal>) -> Self {
         let note = |(loc, text): &(Loc, String)| Note { location: Location::of(*loc, ir), text: text.clone() };
         Self {
+            op: nest,
             function: crate::offload::function_name(nest, ir).into(),
             location: Location::of(nest.loc(ir), ir),
             offloaded,
