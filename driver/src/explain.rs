@@ -65,6 +65,7 @@ fn kernel(f: &mut impl Write, report: &KernelReport) -> fmt::Result {
         Strategy::Elementwise => "elementwise",
         Strategy::Looping => "looping",
         Strategy::Contraction => "contraction",
+        Strategy::Stencil => "stencil",
     };
     write!(f, "  kernel: {strategy}, tile {}, threads {}", sizes(&report.tile), sizes(&report.threads))?;
     if report.shared_bytes > 0 {

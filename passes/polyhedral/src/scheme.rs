@@ -35,7 +35,7 @@ pub struct Taken {
 }
 
 /// The first that takes the offer wins.
-const RECOGNISERS: &[fn(Offer) -> Result<Option<Taken>>] = &[];
+const RECOGNISERS: &[fn(Offer) -> Result<Option<Taken>>] = &[crate::stencil::tiling::recognise];
 
 /// Each strategy gets `budget` operations, and is passed over if it needs more.
 pub fn recognise(offer: Offer, budget: u64) -> Option<Taken> {

@@ -194,4 +194,22 @@ impl<'a> Builder<'a> {
         self.fill(op.body(&self.rw), &args, |b, args| body(b, Linear::of(args[0]), &args[1..]))?;
         Ok(op.results(&self.rw).to_vec())
     }
+
+    /// Runs `body` once, and again on the value that it gives for as long as the condition that it gives holds.
+    pub fn do_while<E>(
+        &mut self,
+        init: Value,
+        body: impl FnOnce(&mut Self, Value) -> Result<(Value, Truth), E>,
+    ) -> Result<(), E> {
+        let types = [init.ty(&self.rw)];
+        let op = scf::While::build(&mut self.rw, &[init], &types);
+        let block = op.before(&self.rw).add_block(&mut self.rw, &types);
+        self.at(Point::End(block), |b| {
+            let (next, again) = body(b, block.args(&b.rw)[0])?;
+            let again = b.boolean(again);
+            scf::Condition::build(&mut b.rw, again, &[next]);
+            Ok(())
+        })?;
+        self.fill(op.after(&self.rw), &types, |_, args| Ok(args.to_vec()))
+    }
 }

@@ -33,6 +33,8 @@ pub enum Strategy {
     Looping,
     /// A thread runs a tile of points together, and uses each operand that it loads for a whole row or column of them.
     Contraction,
+    /// A block runs several steps of a time loop on a tile, for one pass over memory.
+    Stencil,
 }
 
 pub struct Mapping {

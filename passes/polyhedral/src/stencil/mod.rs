@@ -6,6 +6,7 @@
 mod order;
 mod recognise;
 mod sweeps;
+pub mod tiling;
 
 use itertools::Itertools;
 
@@ -92,6 +93,12 @@ pub struct EarlyRead<'a> {
     pub written: Vec<RegionId>,
 }
 
+impl Case {
+    pub fn is_here(&self) -> bool {
+        self.offset.iter().all(|&by| by == 0)
+    }
+}
+
 impl Stage {
     pub fn writes(&self) -> impl Iterator<Item = FieldId> {
         self.touches.iter().filter_map(|touch| if let Touch::Write(field) = touch { Some(*field) } else { None })
@@ -123,7 +130,7 @@ impl Stencil {
         let (mut reads, mut written) = (Vec::new(), Vec::new());
         for stage in &self.stages {
             let cases = stage.reads().filter(|&(read, _)| read == field).map(|(_, case)| case);
-            let is_covered = |case: &Case| case.offset.iter().all(|&by| by == 0) && written.contains(&case.region);
+            let is_covered = |case: &Case| case.is_here() && written.contains(&case.region);
             reads.extend(
                 cases.filter(|case| !is_covered(case)).map(|case| EarlyRead { case, written: written.clone() }),
             );

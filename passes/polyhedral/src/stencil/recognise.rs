@@ -165,7 +165,7 @@ impl<'a> Recogniser<'a> {
                 };
                 // Every read of a stage sees the values from before it.
                 if let Touch::Read(field, cases) = &touch {
-                    let is_here = cases.iter().any(|case| case.offset.iter().all(|&by| by == 0));
+                    let is_here = cases.iter().any(Case::is_here);
                     require(!is_here || !touches.iter().any(|touch| matches!(touch, Touch::Write(f) if f == field)))?;
                 }
                 touches.push(touch);
@@ -267,7 +267,7 @@ impl<'a> Recogniser<'a> {
             cases = cases.iter().map(|case| self.extended(case, &distance)).flatten_ok().try_collect()?;
         }
         if access.writes {
-            require(cases.iter().flat_map(|case| &case.offset).all(|&by| by == 0))?;
+            require(cases.iter().all(Case::is_here))?;
             return Ok(Touch::Write(self.field(access.array, plane)));
         }
         Ok(Touch::Read(self.field(access.array, plane), cases))
