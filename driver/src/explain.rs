@@ -63,6 +63,8 @@ fn kernel(f: &mut impl Write, report: &KernelReport) -> fmt::Result {
     let strategy = match report.strategy {
         Strategy::Sequential => "sequential",
         Strategy::Elementwise => "elementwise",
+        Strategy::Wavefront => "wavefront",
+        Strategy::Elimination => "elimination",
         Strategy::Looping => "looping",
         Strategy::Contraction => "contraction",
         Strategy::Stencil => "stencil",

@@ -2,7 +2,7 @@
 
 // RUN: %explain | FileCheck %s
 
-// In place: only a wavefront is parallel.
+// In place: only a wavefront is parallel. With no shared memory for its tiles, each diagonal is a launch.
 // RUN: %check wavefront --arg 19 --arg 23 --arg random:19x23 2>&1 | grep 'all kernels: launches=39'
 // CHECK-LABEL: in @wavefront: offloaded
 // CHECK-NEXT: kernel: elementwise, {{.*}} host loops 1
@@ -14,7 +14,7 @@ func.func @wavefront(%m: index, %n: index, %A: memref<?x?xi32>) {
       %sum = arith.addi %above, %left : i32
       affine.store %sum, %A[%i, %j] : memref<?x?xi32>
     }
-  }
+  } {terrace.shared_bytes = 0}
   return
 }
 

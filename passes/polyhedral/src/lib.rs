@@ -29,6 +29,7 @@ mod scheme;
 mod stencil;
 mod temporaries;
 mod transfers;
+mod wavefront;
 
 use terrace_base::func;
 use terrace_core::prelude::*;

@@ -60,12 +60,14 @@ impl<'a> Offloader<'a> {
                 continue;
             }
             let mut looks_inside = !op.regions(self.ir).is_empty() && op.dialect_name(self.ir) != "gpu";
-            match (is_loop || self.is_companion(&ops, position)).then(|| self.plan(op)).transpose()? {
+            let choices = self.options.choices.for_nest(op, self.ir);
+            let valid = choices.as_ref().unwrap_or(&self.options.choices);
+            match (is_loop || self.is_companion(&ops, position)).then(|| self.plan(op, valid)).transpose()? {
                 Some(Ok(nest)) => {
                     if !self.can_join(&open, &nest) {
                         regions.push(std::mem::take(&mut open));
                     }
-                    open.push((nest, self.options.choices.for_nest(op, self.ir)?));
+                    open.push((nest, choices?));
                     continue;
                 }
                 Some(Err(refusal)) if is_loop => {
@@ -102,7 +104,7 @@ impl<'a> Offloader<'a> {
     }
 
     /// The outer error is the user's, in a file of schedules. The inner one only leaves the nest on the host.
-    fn plan(&mut self, op: Op) -> Result<Result<PlannedNest, Refusal>> {
+    fn plan(&mut self, op: Op, choices: &Choices) -> Result<Result<PlannedNest, Refusal>> {
         let (ir, model, options) = (&*self.ir, &mut self.model, self.options);
         let nest = match planning::read(ir, model, op, options) {
             Ok(nest) => nest,
@@ -129,7 +131,7 @@ impl<'a> Offloader<'a> {
             }
         }
         let is_final = imported.is_some();
-        Ok(planning::plan(ir, model, imported.unwrap_or(nest), is_final, options))
+        Ok(planning::plan(ir, model, imported.unwrap_or(nest), is_final, options, choices))
     }
 
     fn replace(&mut self, region: &Region, parameters: &[Parameters]) -> Result<(), Refusal> {

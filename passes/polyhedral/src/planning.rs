@@ -4,14 +4,16 @@ use itertools::Itertools;
 use terrace_core::prelude::{Ir, Op};
 
 use crate::aliasing;
-use crate::dependences::Accesses;
+use crate::dependences::{Accesses, Dependences};
 use crate::isl::{self, Relation};
+use crate::kernel::Choices;
 use crate::model::{self, Action, ArrayId, Model, SHORT_LOOP, SourceNest, StatementId};
 use crate::nest;
 use crate::options::{Offload, Options};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{self, Schedule};
 use crate::temporaries;
+use crate::wavefront::{self, Context};
 
 pub struct PlannedNest {
     pub source: SourceNest,
@@ -50,10 +52,18 @@ pub fn read(ir: &Ir, model: &mut Model, op: Op, options: &Options) -> Result<Sou
 
 /// The nest is a loop, which must have some parallelism, or else a store or a copy that may join its neighbours.
 /// If its order `is_final`, no other is looked for.
-pub fn plan(ir: &Ir, model: &mut Model, source: SourceNest, is_final: bool, options: &Options) -> Result<PlannedNest> {
+pub fn plan(
+    ir: &Ir,
+    model: &mut Model,
+    source: SourceNest,
+    is_final: bool,
+    options: &Options,
+    choices: &Choices,
+) -> Result<PlannedNest> {
     let op = source.op;
-    let schedule =
-        |model: &Model, source| if is_final { as_it_is(model, source, options) } else { best(model, source, options) };
+    let schedule = |model: &mut Model, source| {
+        if is_final { as_it_is(model, source, options) } else { best(ir, model, source, options, choices) }
+    };
     let mut nest = schedule(model, source)?;
     let mut sequential = long_sequential(model, &nest.schedule)?;
     if !is_final
@@ -93,20 +103,46 @@ fn is_read_otherwise(ir: &Ir, model: &Model, nest: &SourceNest, array: ArrayId) 
     others.any(|other| memref(array).zip(memref(other)).is_some_and(|(a, b)| aliasing::same_buffer(a, b, ir)))
 }
 
-/// isl's schedule, or the nest's own loops if that takes too long to find or too much memory to run.
-fn best(model: &Model, source: SourceNest, options: &Options) -> Result<PlannedNest> {
-    isl::budget(options.max_operations.div_ceil(4));
-    let attempt = || {
+/// A schedule with wavefronts of tiles, or isl's, or the nest's own loops if those take too long to find or too much
+/// memory to run.
+fn best(ir: &Ir, model: &mut Model, source: SourceNest, options: &Options, choices: &Choices) -> Result<PlannedNest> {
+    let budget = || isl::budget(options.max_operations.div_ceil(4));
+    let mut attempt = || {
+        budget();
         let dependences = Accesses::of(model, &source.statements).dependences()?;
-        finish(model, source.clone(), schedule::with_isl(model, &source.statements, &dependences)?, dependences.live_in)
+        if let Ok(Some(nest)) = with_wavefronts(ir, model, &source, &dependences, choices) {
+            return Ok(nest);
+        }
+        budget();
+        let schedule = schedule::with_isl(model, &source.statements, &dependences.direct)?;
+        finish(model, source.clone(), schedule, dependences.live_in)
     };
     attempt().or_else(|why| Ok(PlannedNest { simpler_because: Some(why), ..as_it_is(model, source, options)? }))
+}
+
+fn with_wavefronts(
+    ir: &Ir,
+    model: &mut Model,
+    source: &SourceNest,
+    dependences: &Dependences,
+    choices: &Choices,
+) -> Result<Option<PlannedNest>> {
+    let found = wavefront::find(&Context { ir, model, choices, nest: &source.statements }, &dependences.direct)?;
+    if let Some(statements) = model::reverse_reductions(ir, model, &source.statements, &found.backwards)? {
+        let reversed = Accesses::of(model, &statements).dependences()?;
+        if let Some(nest) =
+            with_wavefronts(ir, model, &SourceNest { statements, ..source.clone() }, &reversed, choices)?
+        {
+            return Ok(Some(PlannedNest { written: source.statements.clone(), ..nest }));
+        }
+    }
+    found.schedule.map(|schedule| finish(model, source.clone(), schedule, dependences.live_in.clone())).transpose()
 }
 
 fn as_it_is(model: &Model, source: SourceNest, options: &Options) -> Result<PlannedNest> {
     isl::budget(options.max_operations);
     let (schedule, reads) =
-        (schedule::along_source_loops(model, &source.statements)?, Accesses::of(model, &source.statements).reads);
+        (schedule::along_source_loops(model, &source.statements, 0)?, Accesses::of(model, &source.statements).reads);
     finish(model, source, schedule, reads)
 }
 

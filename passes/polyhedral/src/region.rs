@@ -39,7 +39,7 @@ pub enum Method {
 
 pub struct Kernels {
     pub schedule: Schedule,
-    /// One for each kernel of the schedule, in order.
+    /// One for each kernel of the schedule that is no relay, in order.
     pub plans: Vec<Plan>,
 }
 
@@ -92,7 +92,7 @@ impl Kernels {
         temporaries.extend(temporaries::place(model, &schedule, &results)?);
 
         let mut plans = Vec::new();
-        for placed in nest::placed(&schedule) {
+        for placed in nest::placed(&schedule).into_iter().filter(|placed| placed.leaf.relay.is_none()) {
             let ids = placed.leaf.ids();
             let arrays = model.accesses(&ids).map(|(_, access)| access.array).unique();
             let private = arrays.filter(|array| matches!(temporaries.get(array), Some(Storage::Private))).collect();

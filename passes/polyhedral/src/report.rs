@@ -138,9 +138,13 @@ impl NestReport {
                     continue;
                 }
             };
-            for (placed, plan) in nest::placed(&kernels.schedule).iter().zip(&kernels.plans) {
+            let mut plans = kernels.plans.iter();
+            for placed in nest::placed(&kernels.schedule) {
                 let owners = placed.leaf.ids().into_iter().map(|id| nest_of(&region.nests, id)).dedup().collect_vec();
-                if owners.contains(&index) {
+                if let Some(relay) = &placed.leaf.relay {
+                    let described = relay.scheme.describe(model, &name).into_iter().filter(|_| owners == [index]);
+                    report.kernels.extend(described.update(|kernel| kernel.host_loops = placed.loops.len()));
+                } else if let Some(plan) = plans.next().filter(|_| owners.contains(&index)) {
                     report.kernels.push(KernelReport {
                         strategy: plan.mapping.strategy,
                         host_loops: placed.loops.len(),

@@ -83,7 +83,12 @@ fn storage(model: &Model, array: ArrayId, uses: &[Use], is_result: bool) -> Resu
         loops -= 1;
     }
     let is_small = matches!(temporary.origin, Origin::Temporary { elements: Some(1..=MOST_PRIVATE_ELEMENTS), .. });
+    let relay = uses.iter().find_map(|one| one.kernel.leaf.relay.as_ref());
+    if relay.is_some_and(|relay| relay.private.contains(&array)) {
+        return Ok(Storage::Private);
+    }
     if is_small
+        && relay.is_none()
         && !is_result
         && loops == host.len()
         && uses.iter().map(|one| std::ptr::from_ref(one.kernel)).all_equal()

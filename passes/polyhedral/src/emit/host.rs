@@ -19,6 +19,7 @@ use crate::kernel::Plan;
 use crate::model::{Model, Parameter};
 use crate::nest;
 use crate::region::{Kernels, Method, Region};
+use crate::schedule::{Kernel, Relay};
 use crate::temporaries::Storage;
 use crate::transfers::{Check, CopyIn, Transfer, flat_rows};
 
@@ -205,35 +206,53 @@ impl<'a> Host<'a> {
 
 impl Kernels {
     /// Emits the launches, and the host's loops around them.
-    pub fn emit(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
-        let mut plans = &self.plans[..];
+    pub fn emit<'k>(&'k self, b: &mut Builder, homes: &Homes) -> Result<()> {
+        let mut plans = self.plans.iter();
         for item in self.schedule.chunks(1) {
             let kernels = nest::placed(item);
-            let here = plans.split_off(..kernels.len()).unwrap_or_default();
+            let launched = |kernel: &'k Kernel| match &kernel.relay {
+                Some(relay) => Some(Launched::Relay(kernel, relay)),
+                None => plans.next().map(Launched::Points),
+            };
+            let here = nest::leaves(item).filter_map(launched).collect_vec();
             let mut items = Vec::new();
-            for (placed, plan) in kernels.iter().zip(here) {
+            for placed in &kernels {
                 // A convex domain keeps isl from emitting a kernel once for each piece. The launch has its own test.
-                let domain = plan.body.active.exists(&plan.body.point).cover(&placed.loops)?;
+                let domain =
+                    placed.leaf.active(homes.model, &placed.loops).exists(&placed.leaf.point).cover(&placed.loops)?;
                 items.push(Scanned { domain, iterators: placed.loops.clone(), time: placed.time(nest::depth(item)) });
             }
             let code = isl::scan(&items, &Formula::always())?;
-            jam::jam(b, &code, &[Slot::default()], &Launches { homes, plans: here, items: &items })?;
+            jam::jam(b, &code, &[Slot::default()], &Launches { homes, kernels: &here, items: &items })?;
         }
         Ok(())
     }
 }
 
+enum Launched<'a> {
+    Points(&'a Plan),
+    Relay(&'a Kernel, &'a Relay),
+}
+
 struct Launches<'a> {
     homes: &'a Homes<'a>,
-    plans: &'a [Plan],
+    kernels: &'a [Launched<'a>],
     items: &'a [Scanned],
 }
 
 impl Items for Launches<'_> {
     fn run(&self, b: &mut Builder, item: usize, slots: &[Slot]) -> Result<()> {
         slots[0].locals.iter().for_each(|(var, value)| b.bind(*var, value.clone()));
-        b.rw.loc = self.plans[item].loc(self.homes.model);
-        launch(b, self.homes, &self.plans[item], &self.items[item].domain.hull())
+        match self.kernels[item] {
+            Launched::Points(plan) => {
+                b.rw.loc = plan.loc(self.homes.model);
+                launch(b, self.homes, plan, &self.items[item].domain.hull())
+            }
+            Launched::Relay(kernel, relay) => {
+                b.rw.loc = self.homes.model.accesses(&kernel.ids()).last().map_or(b.rw.loc, |(_, access)| access.loc);
+                relay.scheme.emit(b, self.homes)
+            }
+        }
     }
 
     fn size(&self, _: usize) -> Option<usize> {

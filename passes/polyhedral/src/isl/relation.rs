@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use isl_rs::{DimType, Map, UnionAccessInfo, UnionMap};
+use isl_rs::{DimType, Map, Set, UnionAccessInfo, UnionMap, Val};
 
-use super::{Formula, Result, Term, Var, handle, multi_id, with_context};
+use super::{Error, Formula, Result, Term, Var, handle, integer, multi_id, with_context};
 
 handle! {
     /// A set of pairs of named tuples.
@@ -134,6 +134,33 @@ impl Relation {
             }
         }
         Ok(pairs)
+    }
+
+    /// The distinct differences between the points to which `place` takes the two of a pair, whatever the parameters
+    /// are, unless one has a coordinate beyond `limit`.
+    pub fn distances(&self, place: &Self, limit: i64) -> Result<Option<Vec<Vec<i64>>>> {
+        let points = self.take()?.apply_domain(place.take()?)?.apply_range(place.take()?)?;
+        let Some(points) = Self::build(|| Ok(points)).maps()?.pop() else { return Ok(Some(Vec::new())) };
+        let (mut left, mut found) = (points.deltas()?.project_out_all_params()?.coalesce()?, Vec::new());
+        let is_near = |bound: Val| Ok::<_, Error>(integer(&bound)?.is_some_and(|bound| bound.abs() <= limit));
+        let dims = 0..left.dim(DimType::Set)?;
+        for dim in dims.clone() {
+            if !left.is_empty()?
+                && !(is_near(left.copy()?.dim_min_val(dim)?)? && is_near(left.copy()?.dim_max_val(dim)?)?)
+            {
+                return Ok(None);
+            }
+        }
+        while !left.is_empty()? {
+            let point = left.copy()?.sample_point()?;
+            found.push(
+                dims.clone()
+                    .map(|dim| Ok(point.get_coordinate_val(DimType::Set, dim)?.get_num_si()?))
+                    .collect::<Result<_>>()?,
+            );
+            left = left.subtract(Set::from_point(point)?)?;
+        }
+        Ok(Some(found))
     }
 
     pub fn reversed(&self) -> Self {

@@ -71,6 +71,11 @@ impl Term {
         Formula::build(|| Ok(self.take()?.domain()?.coalesce()?))
     }
 
+    /// This term where `part` holds. It has no value elsewhere.
+    pub fn on(&self, part: &Formula) -> Self {
+        Self::build(|| Ok(self.take()?.intersect_params(part.take()?)?))
+    }
+
     /// A simpler term that agrees with this one wherever `known` holds.
     pub fn given(&self, known: &Formula) -> Self {
         Self::build(|| Ok(self.take()?.gist(known.take()?)?)).whole()

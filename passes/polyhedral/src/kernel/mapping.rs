@@ -29,6 +29,10 @@ pub enum Strategy {
     Sequential,
     /// A thread runs a few points, none with a loop.
     Elementwise,
+    /// Blocks run the skewed tiles of a recurrence, each as soon as those before it are done.
+    Wavefront,
+    /// Blocks finish the tiles of a factorisation or a solve, each as soon as its pivots are final.
+    Elimination,
     /// A thread runs the loops of one point.
     Looping,
     /// A thread runs a tile of points together, and uses each operand that it loads for a whole row or column of them.

@@ -12,6 +12,7 @@ mod indices;
 mod privatize;
 mod reductions;
 mod reorder;
+mod reversal;
 mod statements;
 mod updates;
 
@@ -29,6 +30,7 @@ pub use extract::{Assumptions, extract};
 pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
 pub use reorder::reorder;
+pub use reversal::reverse_reductions;
 pub use updates::Operation;
 
 pub type ArrayId = usize;

@@ -28,6 +28,13 @@ pub fn components(statements: &[StatementId], dependences: &Relation) -> Result<
     Ok(groups)
 }
 
+/// An order of the statements in which all `dependences` go forwards, unless some go round in a circle.
+pub fn in_order(statements: &[StatementId], dependences: &Relation) -> Result<Option<Vec<StatementId>>> {
+    let groups = components(statements, dependences)?;
+    let is_acyclic = groups.len() == statements.len() && dependences.edges()?.iter().all(|(from, to)| from != to);
+    Ok(is_acyclic.then(|| groups.concat()))
+}
+
 /// The deepest outer band around all of `statements` along none of whose loops a dependence goes backwards. So its
 /// loops may be tiled, and tiles whose coordinates have the same sum are independent.
 ///

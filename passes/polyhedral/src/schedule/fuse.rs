@@ -48,7 +48,8 @@ fn fuse_inside(model: &Model, schedule: Schedule, host: &[Var]) -> Result<Schedu
 /// Fusion is legal if every conflict between the two, within one iteration of the host loops, then stays at one point.
 fn alignment(model: &Model, first: &Kernel, second: &Kernel, host: &[Var]) -> Result<Option<Vec<usize>>> {
     let rank = first.point.len();
-    if rank != second.point.len() || first.statements.len() + second.statements.len() > MOST_STATEMENTS {
+    let has_relay = first.relay.is_some() || second.relay.is_some();
+    if has_relay || rank != second.point.len() || first.statements.len() + second.statements.len() > MOST_STATEMENTS {
         return Ok(None);
     }
     if rank == 0 {

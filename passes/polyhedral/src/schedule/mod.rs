@@ -11,12 +11,14 @@ mod source_loops;
 mod with_isl;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use itertools::Itertools;
 
 use crate::isl::{Formula, Result, Term, Var};
-use crate::model::{Model, StatementId};
+use crate::model::{ArrayId, Model, StatementId};
 use crate::nest::{self, Nest};
+use crate::scheme::Scheme;
 
 pub use check::{blocking_dependence, check, refuse_broken};
 pub use fuse::fuse;
@@ -26,17 +28,26 @@ pub use with_isl::with_isl;
 /// Host loops around kernel launches.
 pub type Schedule = Vec<Nest<Kernel>>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Kernel {
     pub statements: BTreeMap<StatementId, Place>,
     /// The coordinates of a point. With none, the kernel is one thread.
     pub point: Vec<Var>,
+    pub relay: Option<Rc<Relay>>,
+}
+
+/// Runs a kernel that has one point with many blocks, which wait for each other. It answers for the order within the
+/// launch, and finds the host's counters bound.
+pub struct Relay {
+    pub scheme: Box<dyn Scheme>,
+    /// The temporaries that it keeps in registers. The others need device memory.
+    pub private: Vec<ArrayId>,
 }
 
 /// Where the instances of a statement run, as functions of its iterators.
 #[derive(Clone, Debug, Default)]
 pub struct Place {
-    /// The iteration of each host loop around the kernel.
+    /// The iteration of each host loop around the kernel. The instances for which that is undefined are another kernel's.
     pub launch: Vec<Term>,
     pub point: Vec<Term>,
 }
@@ -59,9 +70,9 @@ impl Kernel {
         Formula::any(self.statements.keys().map(points))
     }
 
-    /// Whether some launch has more than one point.
+    /// Whether some launch has work for more than one thread.
     pub fn is_parallel(&self, model: &Model, host: &[Var]) -> Result<bool> {
-        Ok(!self.point.is_empty() && !self.active(model, host).determines(&self.point)?)
+        Ok(self.relay.is_some() || !self.point.is_empty() && !self.active(model, host).determines(&self.point)?)
     }
 
     /// Whether each statement has at most one instance at each point.
@@ -73,7 +84,7 @@ impl Kernel {
 
 /// The statements of a schedule, in source order.
 pub fn statements(schedule: &[Nest<Kernel>]) -> Vec<StatementId> {
-    nest::leaves(schedule).flat_map(Kernel::ids).sorted().collect()
+    nest::leaves(schedule).flat_map(Kernel::ids).sorted().dedup().collect()
 }
 
 /// Whether any kernel has more than one point.
@@ -91,7 +102,7 @@ fn kernel(launches: &Launches, statements: &[StatementId], point: impl Fn(Statem
         |&id: &StatementId| (id, Place { launch: launches.get(&id).cloned().unwrap_or_default(), point: point(id) });
     let statements: BTreeMap<_, _> = statements.iter().map(place).collect();
     let rank = statements.values().next().map_or(0, |place| place.point.len());
-    Nest::Leaf(Kernel { statements, point: Var::many(rank) })
+    Nest::Leaf(Kernel { statements, point: Var::many(rank), relay: None })
 }
 
 /// One thread that runs `statements`.

@@ -10,8 +10,10 @@ use crate::model::{Model, StatementId};
 use crate::nest::{self, Nest};
 
 /// Each outermost parallel loop becomes a kernel, with the parallel loops that are nested perfectly in it.
-pub fn along_source_loops(model: &Model, statements: &[StatementId]) -> Result<Schedule> {
-    convert(model, &model.source_order(statements), &[])
+/// The outer `depth` loops are the host's already.
+pub fn along_source_loops(model: &Model, statements: &[StatementId], depth: usize) -> Result<Schedule> {
+    let inner = statements.iter().map(|&id| (&model.statements[id].iterators[depth..], id));
+    convert(model, &Nest::group(&inner.collect_vec()), &model.statements[statements[0]].iterators[..depth])
 }
 
 fn convert(model: &Model, nests: &[Nest<StatementId>], host: &[Var]) -> Result<Schedule> {

@@ -6,19 +6,18 @@ use itertools::Itertools;
 
 use super::band::{MOST_SKEW, constraints};
 use super::{Kernel, Launches, Schedule, host_loop, kernel, sequential, statements};
-use crate::dependences::Dependences;
-use crate::isl::{Band, Tree};
+use crate::isl::{Band, Relation, Tree};
 use crate::model::{Model, StatementId};
 use crate::nest::Nest;
 use crate::refusal::{self, Refusal};
 
 /// Each outermost band with parallel loops becomes a kernel, and the bands above them host loops.
-pub fn with_isl(model: &Model, statements: &[StatementId], dependences: &Dependences) -> refusal::Result<Schedule> {
-    let tree = constraints(model, statements, &dependences.direct).schedule()?;
+pub fn with_isl(model: &Model, statements: &[StatementId], dependences: &Relation) -> refusal::Result<Schedule> {
+    let tree = constraints(model, statements, dependences).schedule()?;
     if tree.skew() > MOST_SKEW {
         return Err(Refusal::new("loops are skewed so far that nearly all launches would be empty"));
     }
-    Ok(Converter { edges: dependences.direct.edges()? }.convert(&tree, &Launches::new()))
+    Ok(Converter { edges: dependences.edges()? }.convert(&tree, &Launches::new()))
 }
 
 struct Converter {

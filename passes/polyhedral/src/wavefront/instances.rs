@@ -1,0 +1,83 @@
+//! Statements in the coordinates of a wavefront, and their instances on registers.
+
+use itertools::Itertools;
+use terrace_base::arith;
+use terrace_core::prelude::Value;
+
+use crate::emit::jam::Slot;
+use crate::emit::memory::{Buffer, Kind};
+use crate::emit::statement::{StatementEmitter, Target};
+use crate::emit::{Builder, Truth};
+use crate::isl::{Expr, Formula, Result, Term, Var};
+use crate::model::Statement;
+
+/// The values of `unknowns` as functions of the other variables, if `equations` leave them one.
+pub fn solve(equations: &Formula, unknowns: &[Var]) -> Result<Option<Vec<(Var, Term)>>> {
+    let value = |&unknown: &Var| {
+        let others = unknowns.iter().copied().filter(|&other| other != unknown).collect_vec();
+        let only = equations.exists(&others).minimum(unknown);
+        (unknown, only.given(&only.defined()))
+    };
+    Ok(equations.determines(unknowns)?.then(|| unknowns.iter().map(value).collect()))
+}
+
+/// The statement with `coordinates` for its iterators, if `place` gives no two instances the same.
+pub fn in_coordinates(statement: &Statement, coordinates: &[Var], place: &[Term]) -> Result<Option<Statement>> {
+    let placed = Formula::binding(coordinates, place);
+    let instances = &statement.domain & &placed;
+    // Without the domain, a loop with one iteration still has a counter that moves.
+    let values = match solve(&placed, &statement.iterators)? {
+        None => solve(&instances, &statement.iterators)?,
+        values => values,
+    };
+    Ok(values.map(|values| Statement {
+        iterators: coordinates.to_vec(),
+        domain: instances.exists(&statement.iterators),
+        ..statement.substitute(&values)
+    }))
+}
+
+/// An element of a thread's own buffer.
+#[derive(Clone, Copy)]
+pub struct Register(pub Value, pub usize);
+
+impl Register {
+    fn buffer(self) -> Buffer {
+        Buffer::new(self.0, Kind::Plain)
+    }
+
+    pub fn target(self) -> Target {
+        Target { buffer: self.buffer(), by_slot: false, indices: vec![Some(Expr::Int(self.1 as i64))] }
+    }
+
+    pub fn get(self, b: &mut Builder) -> Value {
+        b.load(self.buffer(), &[vec![(self.1 as i64).into()]])[0]
+    }
+
+    pub fn set(self, b: &mut Builder, value: Value) {
+        b.store(self.buffer(), &[vec![(self.1 as i64).into()]], &[value]);
+    }
+}
+
+/// Runs one instance if `condition` holds. With `undo`, the registers that it writes, it runs in any case and they get
+/// their old values back: that leaves no branch between neighbouring instances, so their latencies overlap.
+pub fn run(
+    b: &mut Builder,
+    emitter: &StatementEmitter,
+    slot: &Slot,
+    condition: Truth,
+    undo: Option<&[Register]>,
+) -> Result<()> {
+    let slots = std::slice::from_ref(slot);
+    let (Truth::Computed(holds), Some(written)) = (condition, undo) else {
+        return b.when(condition, |b| emitter.emit(b, slots));
+    };
+    let before = written.iter().map(|register| register.get(b)).collect_vec();
+    emitter.emit(b, slots)?;
+    for (register, old) in written.iter().zip(before) {
+        let new = register.get(b);
+        let kept = arith::Select::emit(&mut b.rw, holds, new, old);
+        register.set(b, kept);
+    }
+    Ok(())
+}

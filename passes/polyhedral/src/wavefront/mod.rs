@@ -1,0 +1,175 @@
+//! Nests whose only parallelism is along wavefronts, or that would need a launch for each step of an elimination.
+//!
+//! Each group of statements that depend on each other in a cycle is looked at by itself. One that is a [`recurrence`]
+//! or an [`elimination`] becomes a *relay*: a launch whose tiles wait for each other. The rest of the nest becomes
+//! ordinary kernels.
+
+mod copies;
+mod elimination;
+mod instances;
+mod recurrence;
+mod tasks;
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use terrace_core::prelude::Ir;
+
+use crate::dependences::Accesses;
+use crate::isl::{self, Relation, Term, Var};
+use crate::kernel::Choices;
+use crate::model::{Access, ArrayId, Model, StatementId};
+use crate::nest::Nest;
+use crate::refusal::Result;
+use crate::schedule::{self, Kernel, Place, Relay, Schedule, band};
+use recurrence::Recurrence;
+
+/// Each is unrolled for a patch, or for a thread's elements.
+const MOST_STATEMENTS: usize = 12;
+
+pub struct Context<'a> {
+    pub ir: &'a Ir,
+    pub model: &'a Model,
+    pub choices: &'a Choices,
+    /// All the statements of the nest.
+    pub nest: &'a [StatementId],
+}
+
+/// Some statements, within one iteration of the host's loops around them.
+struct Group {
+    statements: Vec<StatementId>,
+    /// The host's counters, which stand for the statements' outer loops.
+    host: Vec<Var>,
+    dependences: Relation,
+}
+
+pub struct Found {
+    /// `None` if the nest has nothing for these strategies.
+    pub schedule: Option<Schedule>,
+    /// The updates that would be part of an elimination if their innermost loops ran the other way.
+    pub backwards: Vec<StatementId>,
+}
+
+pub fn find(cx: &Context, dependences: &Relation) -> Result<Found> {
+    let mut backwards = Vec::new();
+    let all = Group { statements: cx.nest.to_vec(), host: Vec::new(), dependences: dependences.clone() };
+    Ok(Found { schedule: in_parts(cx, &all, &mut backwards)?, backwards })
+}
+
+fn in_parts(cx: &Context, all: &Group, backwards: &mut Vec<StatementId>) -> Result<Option<Schedule>> {
+    // A scalar that lives within one iteration keeps its statements together, or it would need an array.
+    let scalars = cx.local_scalars(&all.statements);
+    let ties = Accesses::selected(cx.model, &all.statements, |access| scalars.contains(&access.array)).conflicts();
+    let tied = Relation::union([all.dependences.clone(), ties.reversed()]);
+    let mut parts = Vec::new();
+    for statements in band::components(&all.statements, &tied)? {
+        let group = all.part(cx.model, statements, all.host.clone());
+        match cycle(cx, &group, backwards)? {
+            None if !ties.together_in(&cx.model.iteration(&group.statements, &[])).is_empty()? => {
+                for statements in band::components(&group.statements, &group.dependences)? {
+                    let untied = all.part(cx.model, statements, all.host.clone());
+                    let is_new = untied.statements.len() < group.statements.len();
+                    parts.push((if is_new { cycle(cx, &untied, backwards)? } else { None }, untied.statements));
+                }
+            }
+            schedule => parts.push((schedule, group.statements)),
+        }
+    }
+    if parts.iter().all(|(schedule, _)| schedule.is_none()) {
+        return Ok(None);
+    }
+    let mut schedule = Schedule::new();
+    for run in parts.chunk_by(|a, b| a.0.is_none() && b.0.is_none()) {
+        let rest =
+            all.part(cx.model, run.iter().flat_map(|part| &part.1).copied().sorted().collect(), all.host.clone());
+        schedule.extend(match (&run[0].0, all.host.len()) {
+            (Some(own), _) => own.clone(),
+            (None, 0) => schedule::with_isl(cx.model, &rest.statements, &rest.dependences)?,
+            (None, depth) => schedule::along_source_loops(cx.model, &rest.statements, depth)?,
+        });
+    }
+    Ok(Some(schedule))
+}
+
+/// The schedule of statements that must stay together.
+fn cycle(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -> Result<Option<Schedule>> {
+    let loops = &cx.model.statements[group.deepest(cx.model)].iterators[group.host.len()..];
+    if loops.len() < 2 || group.dependences.is_empty()? {
+        return Ok(None);
+    }
+    if group.statements.len() <= MOST_STATEMENTS {
+        if let Some(schedule) = elimination::schedule(cx, group, backwards)? {
+            return Ok(Some(schedule));
+        }
+        if let Some(recurrence) = Recurrence::recognise(cx, group)? {
+            let places = group.statements.iter().map(|&id| (id, group.launch(cx.model, id)));
+            return Ok(Some(vec![relay(
+                places,
+                Relay { private: recurrence.private(), scheme: Box::new(recurrence) },
+            )]));
+        }
+    }
+    // Each iteration of an outer loop may have its own: a sweep forwards and one back, or a solve for each time step.
+    let is_around = |&id: &StatementId| cx.model.statements[id].iterators.contains(&loops[0]);
+    if loops.len() < 3 || !group.statements.iter().all(is_around) {
+        return Ok(None);
+    }
+    let counter = Var::fresh();
+    let inside = group.part(cx.model, group.statements.clone(), [&group.host[..], &[counter]].concat());
+    Ok(in_parts(cx, &inside, backwards)?.map(|body| vec![Nest::Loop(counter, body)]))
+}
+
+/// A relay of some statements, each with the iteration of the host's loops that launches it.
+fn relay(launches: impl Iterator<Item = (StatementId, Vec<Term>)>, relay: Relay) -> Nest<Kernel> {
+    let statements = launches.map(|(id, launch)| (id, Place { launch, point: Vec::new() })).collect();
+    Nest::Leaf(Kernel { statements, point: Vec::new(), relay: Some(Rc::new(relay)) })
+}
+
+impl Group {
+    fn part(&self, model: &Model, statements: Vec<StatementId>, host: Vec<Var>) -> Self {
+        let iteration = model.iteration(&statements, &model.statements[statements[0]].iterators[..host.len()]);
+        Self { dependences: self.dependences.together_in(&iteration), statements, host }
+    }
+
+    fn deepest(&self, model: &Model) -> StatementId {
+        self.statements.iter().copied().rev().max_by_key(|&id| model.statements[id].iterators.len()).unwrap_or(0)
+    }
+
+    /// The iteration of the host's loops in which an instance of the statement runs.
+    fn launch(&self, model: &Model, id: StatementId) -> Vec<Term> {
+        model.statements[id].iterators[..self.host.len()].iter().map(|&counter| counter.into()).collect()
+    }
+
+    /// All pairs of instances that must keep their order within a launch.
+    fn conflicts(&self, model: &Model) -> Relation {
+        let outer = &model.statements[self.statements[0]].iterators[..self.host.len()];
+        Accesses::of(model, &self.statements).conflicts().together_in(&model.iteration(&self.statements, outer))
+    }
+
+    /// The statement over `coordinates` and the host's counters, if `place` gives no two of its instances the same.
+    fn rewrite(
+        &self,
+        model: &Model,
+        id: StatementId,
+        coordinates: &[Var],
+        place: &[Term],
+    ) -> isl::Result<Option<crate::model::Statement>> {
+        let (all, place) = ([&self.host, coordinates].concat(), [&self.launch(model, id), place].concat());
+        instances::in_coordinates(&model.statements[id], &all, &place)
+    }
+}
+
+impl Context<'_> {
+    /// The temporaries that only `statements` use, and that have one element for each iteration of all their loops.
+    fn local_scalars(&self, statements: &[StatementId]) -> Vec<ArrayId> {
+        let is_local = |(id, access): (StatementId, &Access)| {
+            let array = &self.model.arrays[access.array];
+            statements.contains(&id)
+                && array.is_scalar()
+                && array.loops() == self.model.statements[id].iterators.len()
+                && access.only.is_none()
+        };
+        let arrays = self.model.accesses(statements).map(|(_, access)| access.array).unique();
+        arrays.filter(|&array| self.model.accesses(self.nest).filter(|(_, a)| a.array == array).all(is_local)).collect()
+    }
+}

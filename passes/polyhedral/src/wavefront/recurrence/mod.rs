@@ -1,0 +1,163 @@
+//! Recurrences whose dependences have short, constant distances: relaxation sweeps, and the tables of dynamic
+//! programming.
+//!
+//! The loops are skewed until no dependence goes backwards, and tiled. A block takes a *strip*, a row of tiles along the
+//! last coordinate, and before each tile waits until the strips that the tile depends on have got far enough. A tile is
+//! in shared memory. Each thread takes a row of *patches* of it, one step behind its neighbours, and runs a patch in
+//! registers.
+
+mod cells;
+mod emit;
+mod patch;
+mod tiling;
+mod traffic;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::{Context, Group};
+use crate::isl::{Relation, Result, Term, Var};
+use crate::kernel::device::Device;
+use crate::model::{ArrayId, Model, Statement, StatementId};
+use crate::schedule::band;
+use cells::Cells;
+use tiling::Tiling;
+
+/// The farthest that a dependence may reach along a coordinate.
+const FARTHEST: i64 = 32;
+const MOST_TILED: usize = 3;
+
+pub struct Recurrence {
+    /// Strips run in lexicographic order of these. All but the last two or three have tiles of one.
+    coordinates: Vec<Var>,
+    untiled: usize,
+    /// Over the coordinates, in the order in which they run at a point.
+    statements: Vec<Statement>,
+    cells: Cells,
+    tiling: Tiling,
+    /// For each strip that a tile depends on, how far away it is, and how far along it the last such tile is.
+    needs: BTreeMap<Vec<i64>, i64>,
+    device: &'static Device,
+}
+
+impl Recurrence {
+    pub fn recognise(cx: &Context, group: &Group) -> Result<Option<Self>> {
+        let (model, ids) = (cx.model, &group.statements[..]);
+        let loops = &model.statements[group.deepest(model)].iterators[group.host.len()..];
+        if carrying_loops(model, group)? < 2 {
+            return Ok(None);
+        }
+        // A loop that goes over the same elements again is left unskewed, which keeps the tiles whole.
+        let mut sweeps = Vec::new();
+        for &counter in &loops[..loops.len() - 2] {
+            let writes = model.accesses(ids).filter(|(_, a)| a.writes && model.arrays[a.array].memref().is_some());
+            if ids.iter().all(|&id| model.statements[id].iterators.contains(&counter))
+                && !writes.map(|(_, access)| access.involves_any(&[counter])).fold_ok(false, |a, b| a || b)?
+            {
+                sweeps.push(counter);
+            }
+        }
+        let (conflicts, sweep) = (group.conflicts(model), model.iteration(ids, &sweeps));
+        let (direct, within) = (group.dependences.together_in(&sweep), conflicts.together_in(&sweep));
+        let Some(band) = band::permutable_band(model, ids, &direct, &within)? else { return Ok(None) };
+
+        let mut places: BTreeMap<_, _> =
+            ids.iter().map(|&id| (id, sweeps.iter().map(|&counter| Term::from(counter)).collect_vec())).collect();
+        let inner = loops.iter().copied().filter(|counter| !sweeps.contains(counter)).collect_vec();
+        for member in 0..band.depth {
+            if band.places[&group.deepest(model)][member].involves_any(&inner)? {
+                places.iter_mut().for_each(|(id, place)| place.push(band.places[id][member].clone()));
+            }
+        }
+        let placing = |range: std::ops::Range<usize>| {
+            Relation::union(places.iter().map(|(&id, place)| model.placing(id, &place[range.clone()])))
+        };
+        let depth = loops.len();
+        if places[&ids[0]].len() != depth || !conflicts.reversed().ordered_by(&placing(0..depth)).is_empty()? {
+            return Ok(None);
+        }
+        let Some(distances) = group.dependences.distances(&placing(0..depth), FARTHEST)? else { return Ok(None) };
+        let Some(order) = band::in_order(ids, &conflicts.together_in(&placing(0..depth)))? else { return Ok(None) };
+
+        let coordinates = Var::many(depth);
+        let statements = order.iter().map(|id| group.rewrite(model, *id, &coordinates, &places[id]));
+        let Some(statements) = statements.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+        let mut private = Vec::new();
+        for scalar in cx.local_scalars(ids) {
+            let users = model.accesses(ids).filter(|(_, access)| access.array == scalar).map(|(id, _)| &places[&id]);
+            let pairs = users.tuple_windows().flat_map(|(a, b)| a.iter().zip(b));
+            private.extend(pairs.map(|(a, b)| a.same_as(b)).fold_ok(true, |a, b| a && b)?.then_some(scalar));
+        }
+        Self::tiled(cx, statements, coordinates, sweeps.len(), &distances, &private)
+    }
+
+    /// `distances` are those of all dependences, along `coordinates`, the first `sweeps` of which are not tiled.
+    fn tiled(
+        cx: &Context,
+        statements: Vec<Statement>,
+        coordinates: Vec<Var>,
+        sweeps: usize,
+        distances: &[Vec<i64>],
+        private: &[ArrayId],
+    ) -> Result<Option<Self>> {
+        // Nothing is gained by tiling a batch of separate problems, unless memory is contiguous along it.
+        let mut batches = Vec::new();
+        for axis in sweeps..coordinates.len() {
+            let mut is_batch = distances.iter().all(|distance| distance[axis] == 0);
+            for access in statements.iter().flat_map(|statement| &statement.accesses) {
+                is_batch &= !access.writes
+                    || private.contains(&access.array)
+                    || !access.is_contiguous_along(coordinates[axis])?;
+            }
+            batches.extend(is_batch.then_some(axis));
+        }
+        let order = batches.iter().copied().chain(0..coordinates.len()).unique().collect_vec();
+        let coordinates = order.iter().map(|&axis| coordinates[axis]).collect_vec();
+        let untiled = (sweeps + batches.len()).max(coordinates.len().saturating_sub(MOST_TILED));
+        if coordinates.len() - untiled < 2 {
+            return Ok(None);
+        }
+        let Some(cells) = Cells::of(cx.model, &statements, &coordinates[untiled..], private)? else { return Ok(None) };
+        let Some(tiling) = Tiling::choose(cx, &statements, &coordinates, (untiled, !batches.is_empty()), &cells)?
+        else {
+            return Ok(None);
+        };
+
+        let sizes = std::iter::repeat_n(1, untiled).chain(tiling.tile.iter().copied()).collect_vec();
+        let mut needs = BTreeMap::new();
+        for distance in distances {
+            let reach = |(&axis, &size): (&usize, &i64)| {
+                (-distance[axis]).div_euclid(size)..=(size - 1 - distance[axis]).div_euclid(size)
+            };
+            for mut source in order.iter().zip(&sizes).map(reach).multi_cartesian_product() {
+                if source > vec![0; source.len()] {
+                    return Ok(None);
+                }
+                let along = source.pop().unwrap_or(0);
+                if source.iter().any(|&offset| offset != 0) {
+                    needs.entry(source).and_modify(|last: &mut i64| *last = along.max(*last)).or_insert(along);
+                }
+            }
+        }
+        let fits = needs.len() as i64 <= tiling.threads;
+        Ok(fits.then_some(Self { coordinates, untiled, statements, cells, tiling, needs, device: cx.choices.device }))
+    }
+
+    pub fn private(&self) -> Vec<ArrayId> {
+        self.cells.private.clone()
+    }
+}
+
+/// How many of the loops around the deepest statement carry a dependence. With fewer than two, the others are parallel
+/// as they are.
+fn carrying_loops(model: &Model, group: &Group) -> Result<usize> {
+    let (loops, mut count) = (&model.statements[group.deepest(model)].iterators, 0);
+    for depth in group.host.len()..loops.len() {
+        let is_inside = |id: &StatementId| model.statements[*id].iterators.get(depth) == Some(&loops[depth]);
+        let inside = group.statements.iter().copied().filter(is_inside).collect_vec();
+        let within = group.dependences.together_in(&model.iteration(&inside, &loops[..depth]));
+        count += usize::from(!within.apart_in(&model.iteration(&inside, &loops[..=depth])).is_empty()?);
+    }
+    Ok(count)
+}
