@@ -59,7 +59,10 @@ config.environment.update(PATH=path, PYTHONDONTWRITEBYTECODE="1")
 inputs = tests / "backend/Inputs"
 compile_ptx = f"python3 {inputs}/ptx_to_c.py | clang -w -shared -fPIC -fwrapv -ffp-contract=off -xc - -lm -o"
 config.substitutions += [
-    ("%build-mock", f"mkdir -p %t.mock && cc -shared -fPIC {inputs}/mock_cuda.c -o %t.mock/libcuda.so"),
+    (
+        "%build-mock",
+        f"mkdir -p %t.mock && cc -shared -fPIC {inputs}/mock_cuda.c -o %t.mock/libcuda.so && ln -sf libcuda.so %t.mock/libcuda.so.1",
+    ),
     ("%emulate", f"%mock MOCK_CUDA_QUIET=1 MOCK_CUDA_COMPILER='{compile_ptx}'"),
     ("%mock", "env LD_LIBRARY_PATH=%t.mock"),
 ]
