@@ -108,7 +108,7 @@ def simulate(product: Product, source: Path, simulator: list[str]) -> str:
                 np.save(f"{tmp}/{name}.npy", array.astype(STORED[element]))
             arguments = [f"--arg={value}" for value in (*sizes, *(f"{tmp}/{name}.npy" for name in "abc"))]
             options = [f"--entry={product.name}", f"--output-dir={tmp}", "--counters", *arguments]
-            ran = subprocess.run([*simulator, str(source), *options], capture_output=True, text=True)
+            ran = subprocess.run([*simulator, str(source), *options], check=False, capture_output=True, text=True)
             if ran.returncode:
                 return f"FAILED at {sizes}\n{ran.stderr}"
             if (np.load(f"{tmp}/arg6.npy") != np.matmul(*product.factors(a.astype(float), b))).any():
