@@ -66,6 +66,7 @@ fn kernel(f: &mut impl Write, report: &KernelReport) -> fmt::Result {
         Strategy::Wavefront => "wavefront",
         Strategy::Elimination => "elimination",
         Strategy::Looping => "looping",
+        Strategy::RegisterTiles => "register tiles",
         Strategy::Contraction => "contraction",
         Strategy::Stencil => "stencil",
     };

@@ -72,7 +72,7 @@ func.func @halves(%A: memref<200xi32>) {
       %more = arith.addi %sum, %next : i32
       affine.store %more, %A[%i] : memref<200xi32>
     }
-  }
+  } {terrace.threads = array<i64: 32>}
   return
 }
 

@@ -16,7 +16,7 @@ from minimise import minimise
 
 TIME_LIMIT_SECONDS = 60
 OUT_OF_TIME = "out of time"
-TARGETS = ["sim", "sim-device", "cpu", "cuda", "cuda-device", "mlir-runner"]
+TARGETS = ["sim", "sim-device", "sim-sm_80", "cpu", "cuda", "cuda-device", "mlir-runner"]
 
 
 @dataclass
@@ -44,6 +44,8 @@ def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
         return run(with_device_data(text), target.removesuffix("-device"))
     options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(target, [])
     command = ["terrace", "run", "-", "--target", target, *options]
+    if target == "sim-sm_80":
+        command[-1:] = ["sim", "--counters", "--arch=sm_80"]
     if target == "mlir-runner":
         command = [str(Path(__file__).resolve().parents[1] / "interp/Inputs/upstream"), "-"]
     try:

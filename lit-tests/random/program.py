@@ -127,6 +127,10 @@ class Program:
         self.dynamic_share = self.rng.choice([0.0, 0.5, 1.0, 1.0])
         self.view_share = self.rng.choice([0.0, 0.0, 0.5])
         self.overlap_share = self.rng.choice([0.0, 0.0, 0.0, 0.4])
+        # By how much an argument may be larger than its accesses need.
+        self.slack = [0, 0, 0, 1, 3]
+        # Whether floats are -3, -1, 1 or 3, whose sums are exact in any order.
+        self.small_floats = False
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -198,7 +202,7 @@ class Program:
     def text(self) -> str:
         arguments = [array for array in self.arrays if array.buffer is not None]
         for array in arguments:
-            array.sizes = [size + self.rng.choice([0, 0, 0, 1, 3]) for size in array.sizes]
+            array.sizes = [size + self.rng.choice(self.slack) for size in array.sizes]
             array.place(self.rng)
         body = "\n".join(self.lines)
         for array in self.arrays:
@@ -207,7 +211,7 @@ class Program:
         parameters = ", ".join(f"{name}: {kind}" for name, kind in signature.items())
         call = f"func.call @work({', '.join(signature)}) : ({', '.join(signature.values())}) -> ()"
         main = "\n  ".join([*self.prepare(arguments), call, *self.report(), "return"])
-        helpers = "".join(helpers_for(element) for element in dict.fromkeys(self.buffers))
+        helpers = "".join(helpers_for(element, self.small_floats) for element in dict.fromkeys(self.buffers))
         return (
             f"func.func @work({parameters}) {{\n{body}\n  return\n}}\n\nfunc.func @main() {{\n  {main}\n}}\n{helpers}"
         )
@@ -235,14 +239,17 @@ class Program:
             yield f"memref.dealloc %buffer{number} : memref<?x{element}>"
 
 
-def helpers_for(element: str) -> str:
+def helpers_for(element: str, small_floats: bool) -> str:
     """Functions that make a buffer of random elements, and that print a buffer's bits, with every NaN as -1."""
     bits = f"i{WIDTHS[element]}"
     if is_float(element):
         convert = {"f32": "arith.bitcast", "f64": "arith.extf"}.get(element, "arith.truncf")
-        make = f"""%short = arith.trunci %high : i64 to i16
-    %whole = arith.sitofp %short : i16 to f32
-    %scale = arith.constant 14983.0 : f32
+        whole = "i3" if small_floats else "i16"
+        make = f"""%low = arith.trunci %high : i64 to {whole}
+    %odd = arith.constant {int(small_floats)} : {whole}
+    %short = arith.ori %low, %odd : {whole}
+    %whole = arith.sitofp %short : {whole} to f32
+    %scale = arith.constant {1.0 if small_floats else 14983.0} : f32
     %single = arith.divf %whole, %scale : f32
     %element = {convert} %single : f32 to {element}"""
         show = f"""%bits = arith.bitcast %element : {element} to {bits}

@@ -67,6 +67,8 @@ pub fn keep_loops_with_barriers(module: Op, ir: &mut Ir) {
             counted.set_attr(ir, "loop_annotation", rolled);
         }
     }
+    let marked = module.walk(ir).filter(|op| op.attr(ir, "terrace.rolled").is_some()).collect::<Vec<_>>();
+    marked.into_iter().for_each(|counted| counted.set_attr(ir, "loop_annotation", rolled));
 }
 
 pub fn compile(backend: &Backend, lowered: &melior::ir::Module) -> Result<Ptx> {

@@ -10,6 +10,7 @@
 //! | Emit | `emit` | `gpu.launch` and `offload` ops |
 
 mod aliasing;
+mod contraction;
 mod dependences;
 mod emit;
 mod isl;

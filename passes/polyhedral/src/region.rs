@@ -6,8 +6,9 @@ use std::ops::Range;
 use itertools::Itertools;
 use terrace_core::prelude::Ir;
 
+use crate::contraction::Contraction;
 use crate::isl;
-use crate::kernel::{Choices, Plan};
+use crate::kernel::{Body, Choices, Plan};
 use crate::model::{ArrayId, Model, StatementId};
 use crate::nest;
 use crate::planning::PlannedNest;
@@ -40,7 +41,21 @@ pub enum Method {
 pub struct Kernels {
     pub schedule: Schedule,
     /// One for each kernel of the schedule that is no relay, in order.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<KernelPlan>,
+}
+
+pub enum KernelPlan {
+    Points(Box<Plan>),
+    Contraction(Box<Contraction>),
+}
+
+impl KernelPlan {
+    pub fn body(&self) -> &Body {
+        match self {
+            Self::Points(plan) => &plan.body,
+            Self::Contraction(contraction) => &contraction.form.body,
+        }
+    }
 }
 
 impl Region {
@@ -59,7 +74,7 @@ impl Region {
             }
             if untaken < next {
                 let kernels =
-                    Kernels::plan(model, &nests[untaken..next], &choices[untaken..next], budget, &mut temporaries)?;
+                    Kernels::plan(ir, model, &nests[untaken..next], &choices[untaken..next], budget, &mut temporaries)?;
                 parts.push(Part { nests: untaken..next, method: Method::Kernels(kernels) });
             }
             if let Some(Taken { nests: count, scheme }) = taken {
@@ -79,6 +94,7 @@ impl Region {
 
 impl Kernels {
     fn plan(
+        ir: &Ir,
         model: &Model,
         nests: &[PlannedNest],
         choices: &[Choices],
@@ -95,11 +111,15 @@ impl Kernels {
         for placed in nest::placed(&schedule).into_iter().filter(|placed| placed.leaf.relay.is_none()) {
             let ids = placed.leaf.ids();
             let arrays = model.accesses(&ids).map(|(_, access)| access.array).unique();
-            let private = arrays.filter(|array| matches!(temporaries.get(array), Some(Storage::Private))).collect();
+            let private = arrays.filter(|array| matches!(temporaries.get(array), Some(Storage::Private))).collect_vec();
             // A fused kernel follows the nest that has its main work.
             let deepest = ids.iter().copied().rev().max_by_key(|&id| model.statements[id].iterators.len()).unwrap_or(0);
             isl::budget(budget);
-            plans.push(Plan::new(model, placed.leaf, &placed.loops, private, &choices[nest_of(nests, deepest)])?);
+            let (body, choices) = (Body::new(model, placed.leaf, &placed.loops)?, &choices[nest_of(nests, deepest)]);
+            plans.push(match Contraction::plan(ir, model, &body, &private, choices)? {
+                Some(contraction) => KernelPlan::Contraction(contraction.into()),
+                None => KernelPlan::Points(Plan::new(model, body, private, choices)?.into()),
+            });
         }
         Ok(Self { schedule, plans })
     }

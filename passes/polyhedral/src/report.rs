@@ -8,7 +8,7 @@ use crate::kernel::{self, Benefit, Plan, Step, Strategy};
 use crate::model::{ArrayId, Model, Origin, Parameter};
 use crate::nest;
 use crate::refusal::Refusal;
-use crate::region::{Method, Region, nest_of};
+use crate::region::{KernelPlan, Method, Region, nest_of};
 use crate::temporaries::Storage;
 use crate::transfers::{Check, CopyIn};
 
@@ -145,16 +145,14 @@ impl NestReport {
                     let described = relay.scheme.describe(model, &name).into_iter().filter(|_| owners == [index]);
                     report.kernels.extend(described.update(|kernel| kernel.host_loops = placed.loops.len()));
                 } else if let Some(plan) = plans.next().filter(|_| owners.contains(&index)) {
+                    let kernel = match plan {
+                        KernelPlan::Points(plan) => describe(ir, model, region, plan),
+                        KernelPlan::Contraction(contraction) => contraction.describe(&name),
+                    };
                     report.kernels.push(KernelReport {
-                        strategy: plan.mapping.strategy,
                         host_loops: placed.loops.len(),
                         fused_with: others(&owners),
-                        tile: plan.mapping.axes.iter().map(|axis| axis.tile()).collect(),
-                        threads: plan.mapping.axes.iter().map(|axis| axis.threads).collect(),
-                        shared_bytes: plan.shared_bytes(model),
-                        barriers: barriers(&plan.steps),
-                        details: Vec::new(),
-                        arrays: arrays(ir, model, region, plan),
+                        ..kernel
                     });
                 }
             }
@@ -199,6 +197,20 @@ impl NestReport {
             report.checks.push("no index wraps around or leaves its range".into());
         }
         Ok(report)
+    }
+}
+
+fn describe(ir: &Ir, model: &Model, region: &Region, plan: &Plan) -> KernelReport {
+    KernelReport {
+        strategy: plan.mapping.strategy,
+        host_loops: 0,
+        fused_with: Vec::new(),
+        tile: plan.mapping.axes.iter().map(|axis| axis.tile()).collect(),
+        threads: plan.mapping.axes.iter().map(|axis| axis.threads).collect(),
+        shared_bytes: plan.shared_bytes(model),
+        barriers: barriers(&plan.steps),
+        details: Vec::new(),
+        arrays: arrays(ir, model, region, plan),
     }
 }
 

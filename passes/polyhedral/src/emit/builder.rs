@@ -179,6 +179,20 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Like [`repeat`](Self::repeat) by ones, for a loop that would only waste code and registers if it were unrolled.
+    pub fn rolled<E>(
+        &mut self,
+        bounds: (&Linear, &Linear),
+        body: impl FnOnce(&mut Self, Linear) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.repeat(bounds, 1, |b, counter| {
+            let own = counter.terms.iter().find(|term| !bounds.0.terms.contains(term));
+            own.and_then(|(own, _)| own.arg_owner(&b.rw))
+                .inspect(|op| op.set_attr(&mut b.rw, "terrace.rolled", Attr::UNIT));
+            body(b, counter)
+        })
+    }
+
     /// A loop over `first..end` that carries values: `body` gets the counter and them, and gives their next values.
     pub fn fold<E>(
         &mut self,

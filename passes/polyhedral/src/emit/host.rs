@@ -15,10 +15,9 @@ use super::launch::launch;
 use super::linear::Linear;
 use super::spans::{Rows, Span};
 use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
-use crate::kernel::Plan;
 use crate::model::{Model, Parameter};
 use crate::nest;
-use crate::region::{Kernels, Method, Region};
+use crate::region::{KernelPlan, Kernels, Method, Region};
 use crate::schedule::{Kernel, Relay};
 use crate::temporaries::Storage;
 use crate::transfers::{Check, CopyIn, Transfer, flat_rows};
@@ -230,7 +229,7 @@ impl Kernels {
 }
 
 enum Launched<'a> {
-    Points(&'a Plan),
+    Points(&'a KernelPlan),
     Relay(&'a Kernel, &'a Relay),
 }
 
@@ -245,8 +244,12 @@ impl Items for Launches<'_> {
         slots[0].locals.iter().for_each(|(var, value)| b.bind(*var, value.clone()));
         match self.kernels[item] {
             Launched::Points(plan) => {
-                b.rw.loc = plan.loc(self.homes.model);
-                launch(b, self.homes, plan, &self.items[item].domain.hull())
+                b.rw.loc = plan.body().loc(self.homes.model);
+                let known = self.items[item].domain.hull();
+                match plan {
+                    KernelPlan::Points(plan) => launch(b, self.homes, plan, &known),
+                    KernelPlan::Contraction(contraction) => contraction.launch(b, self.homes, &known),
+                }
             }
             Launched::Relay(kernel, relay) => {
                 b.rw.loc = self.homes.model.accesses(&kernel.ids()).last().map_or(b.rw.loc, |(_, access)| access.loc);

@@ -1,6 +1,7 @@
 //! What one point of a kernel runs: the source's statements and loops, without the loops that the point fixes.
 
 use itertools::Itertools;
+use terrace_core::Loc;
 
 use crate::isl::{Formula, Result, Term, Var};
 use crate::model::{Access, Model, StatementId};
@@ -8,6 +9,7 @@ use crate::nest::{self, Nest};
 use crate::schedule::Kernel;
 
 /// Formulas and terms here are over the parameters, the host's counters, the point and the loops that remain.
+#[derive(Clone)]
 pub struct Body {
     pub point: Vec<Var>,
     /// The points at which something runs.
@@ -18,6 +20,7 @@ pub struct Body {
 }
 
 /// A statement as seen from one point.
+#[derive(Clone)]
 pub struct Local {
     pub id: StatementId,
     pub loops: Vec<Var>,
@@ -38,6 +41,12 @@ impl Body {
         let statements = kernel.ids().into_iter().map(localise).collect_vec();
         let order = Nest::group(&statements.iter().enumerate().map(|(index, s)| (&s.loops[..], index)).collect_vec());
         Ok(Self { point: kernel.point.clone(), active, statements, order })
+    }
+
+    /// The place in the source of the kernel's main work.
+    pub fn loc(&self, model: &Model) -> Loc {
+        let deepest = self.statements.iter().rev().max_by_key(|local| model.statements[local.id].iterators.len());
+        deepest.and_then(|local| local.accesses.last()).map_or(Loc::UNKNOWN, |access| access.loc)
     }
 
     /// Each access, with the index of its statement.

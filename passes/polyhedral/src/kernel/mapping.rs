@@ -36,6 +36,8 @@ pub enum Strategy {
     /// A thread runs the loops of one point.
     Looping,
     /// A thread runs a tile of points together, and uses each operand that it loads for a whole row or column of them.
+    RegisterTiles,
+    /// Like that, with operands streamed through stages of shared memory, and on tensor cores where it may be.
     Contraction,
     /// A block runs several steps of a time loop on a tile, for one pass over memory.
     Stencil,
@@ -158,7 +160,7 @@ impl Mapping {
         // two blocks of 256 would leave, and with twice the accumulators even at the limit of 255.
         const THREADS_OF_SIDES: [i64; 2] = [16, 8];
         const MOST_ACCUMULATOR_WORDS: i64 = 64;
-        self.strategy = Strategy::Contraction;
+        self.strategy = Strategy::RegisterTiles;
         let in_loops = || body.accesses().filter(|&(index, _)| !body.statements[index].loops.is_empty());
         let bytes = |access: &Access| model.arrays[access.array].element_bytes;
         let accumulators = in_loops().filter(|(_, access)| access.writes);

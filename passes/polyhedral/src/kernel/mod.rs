@@ -11,12 +11,10 @@ mod staging;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use terrace_core::Loc;
 
 use crate::isl::{Extent, Formula, Result, Term, Var, volume};
 use crate::model::{ArrayId, Model};
 use crate::nest::Nest;
-use crate::schedule::Kernel;
 
 pub use body::{Body, Local};
 pub use layout::Layout;
@@ -148,8 +146,7 @@ impl SharedTile {
 }
 
 impl Plan {
-    pub fn new(model: &Model, kernel: &Kernel, host: &[Var], private: Vec<ArrayId>, choices: &Choices) -> Result<Self> {
-        let body = Body::new(model, kernel, host)?;
+    pub fn new(model: &Model, body: Body, private: Vec<ArrayId>, choices: &Choices) -> Result<Self> {
         let mapping = Mapping::choose(model, &body, &choices.mapping)?;
         let (tiles, promoted, unpromoted, steps) = Default::default();
         let mut plan = Self { body, mapping, tiles, promoted, unpromoted, private, steps };
@@ -158,12 +155,6 @@ impl Plan {
         let mut steps = staging::stage(model, &mut plan, &choices)?;
         barriers::place(&plan, &mut steps);
         Ok(Self { steps, ..plan })
-    }
-
-    /// The place in the source of the kernel's main work.
-    pub fn loc(&self, model: &Model) -> Loc {
-        let deepest = self.body.statements.iter().rev().max_by_key(|local| model.statements[local.id].iterators.len());
-        deepest.and_then(|local| local.accesses.last()).map_or(Loc::UNKNOWN, |access| access.loc)
     }
 
     pub fn writes(&self, array: ArrayId) -> bool {
@@ -185,7 +176,7 @@ impl Plan {
         let others = OPERAND_REGISTERS + AXIS_REGISTERS * self.mapping.axes.len() as i64;
         let registers = words * self.mapping.points_per_thread() + others;
         let blocks = device::REGISTERS / (registers * self.mapping.threads());
-        (self.mapping.strategy == Strategy::Contraction && blocks > 1).then_some(blocks.min(4))
+        (self.mapping.strategy == Strategy::RegisterTiles && blocks > 1).then_some(blocks.min(4))
     }
 }
 

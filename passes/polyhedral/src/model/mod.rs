@@ -31,7 +31,7 @@ pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
 pub use reorder::reorder;
 pub use reversal::reverse_reductions;
-pub use updates::Operation;
+pub use updates::{Operation, Update};
 
 pub type ArrayId = usize;
 /// Within a nest, ids are in source order, and so are the nests of a block.
@@ -297,6 +297,11 @@ impl Access {
             }
         }
         Ok(true)
+    }
+
+    /// The first of `others` that is the [same element](Self::same_element).
+    pub fn position_among<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Result<Option<usize>> {
+        others.into_iter().map(|other| self.same_element(other)).process_results(|mut same| same.position(|same| same))
     }
 
     /// Whether the next value of `var` touches a neighbour in the same row.

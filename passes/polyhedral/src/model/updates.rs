@@ -85,10 +85,16 @@ impl Update {
     pub fn of(ir: &Ir, statement: &Statement, array: ArrayId) -> Result<Option<Self>> {
         let own = statement.accesses.iter().enumerate().filter(|(_, access)| access.array == array).collect_tuple();
         let Some(((load, read), (store, write))) = own else { return Ok(None) };
-        if read.writes || !write.writes || !read.is_regular() || !write.is_regular() || !read.same_element(write)? {
-            return Ok(None);
+        Ok(if read.same_element(write)? { Self::between(ir, statement, load, store) } else { None })
+    }
+
+    /// Two accesses of the statement to one element, by index, if they are an update.
+    pub fn between(ir: &Ir, statement: &Statement, load: usize, store: usize) -> Option<Self> {
+        let (read, write) = (&statement.accesses[load], &statement.accesses[store]);
+        if read.writes || !write.writes || !read.is_regular() || !write.is_regular() {
+            return None;
         }
-        Ok(statement.actions.iter().find_map(|action| match *action {
+        statement.actions.iter().find_map(|action| match *action {
             Action::Accumulate { access, value, operation } if access == load => {
                 Some(Self { element: write.clone(), operation, name: value, strict_op: None })
             }
@@ -100,7 +106,7 @@ impl Update {
                 Some(Self { element: write.clone(), operation, name: result, strict_op })
             }
             _ => None,
-        }))
+        })
     }
 }
 

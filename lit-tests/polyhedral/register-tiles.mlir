@@ -1,14 +1,15 @@
 // A contraction is found from its accesses, whatever the order of its loops, its transpositions or its operation.
+// An architecture without asynchronous copies gives each of them register tiles.
 
-// RUN: %explain | FileCheck %s
+// RUN: %explain --arch sm_75 | FileCheck %s
 
 // Two blocks by two, one of each pair partial; whole strips and a partial one; aligned rows, and then odd ones.
-// RUN: %check ikj --arg 72 --arg 136 --arg 20 --arg random:72x20 --arg random:20x136 --arg random:72x136 %on-device
-// RUN: %check ikj --arg 67 --arg 131 --arg 19 --arg random:67x19 --arg random:19x131 --arg random:67x131 %on-device
-// RUN: %check ikj --arg 1 --arg 1 --arg 1 --arg random:1x1 --arg random:1x1 --arg random:1x1 %on-device
-// RUN: %check ikj --arg 5 --arg 5 --arg 0 --arg random:5x0 --arg random:0x5 --arg random:5x5
+// RUN: %check ikj --arch sm_75 --arg 72 --arg 136 --arg 20 --arg random:72x20 --arg random:20x136 --arg random:72x136 %on-device
+// RUN: %check ikj --arch sm_75 --arg 67 --arg 131 --arg 19 --arg random:67x19 --arg random:19x131 --arg random:67x131 %on-device
+// RUN: %check ikj --arch sm_75 --arg 1 --arg 1 --arg 1 --arg random:1x1 --arg random:1x1 --arg random:1x1 %on-device
+// RUN: %check ikj --arch sm_75 --arg 5 --arg 5 --arg 0 --arg random:5x0 --arg random:0x5 --arg random:5x5
 // CHECK-LABEL: in @ikj: offloaded
-// CHECK-NEXT: kernel: contraction, tile 128x64, threads 16x8
+// CHECK-NEXT: kernel: register tiles, tile 128x64, threads 16x8
 // CHECK-NEXT: %A: shared memory for reuse, tile 64x8 stored as 8x68, double-buffered
 // CHECK-NEXT: %B: shared memory for reuse, tile 8x128 stored as 8x128, double-buffered
 // CHECK-NEXT: %C: registers, copied in and out
@@ -30,13 +31,13 @@ func.func @ikj(%m: index, %n: index, %k: index, %A: memref<?x?xf32>, %B: memref<
 
 // Each array crosses the bus in whole sectors, 16 bytes to a thread, and no access has a bank conflict. The one block
 // loads (64 + 128) * 16 operands and 64 * 128 sums of 4 bytes: 1408 sectors, in requests of 16.
-// RUN: %check ikj --arg 64 --arg 128 --arg 16 --arg random:64x16 --arg random:16x128 --arg random:64x128 2>&1 \
+// RUN: %check ikj --arch sm_75 --arg 64 --arg 128 --arg 16 --arg random:64x16 --arg random:16x128 --arg random:64x128 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=TRAFFIC
 // TRAFFIC: all kernels: launches=1 barriers=3 load-requests=88 load-sectors=1408 store-requests=64 store-sectors=1024
 // TRAFFIC-SAME: bank-conflicts=0
 
 // The loop over whole tiles has one test, for the last iteration, and one barrier.
-// RUN: terrace opt %s --affine-to-gpu | FileCheck %s --check-prefix=LOOP
+// RUN: terrace opt %s --affine-to-gpu=arch=sm_75 | FileCheck %s --check-prefix=LOOP
 // LOOP-LABEL: func.func @ikj
 // LOOP: gpu.barrier
 // LOOP-NEXT: scf.for
@@ -48,9 +49,9 @@ func.func @ikj(%m: index, %n: index, %k: index, %A: memref<?x?xf32>, %B: memref<
 // LOOP: gpu.barrier
 // LOOP-NEXT: }
 
-// RUN: %check transposed --arg random:21x70 --arg random:37x21 --arg random:37x70 %on-device
+// RUN: %check transposed --arch sm_75 --arg random:21x70 --arg random:37x21 --arg random:37x70 %on-device
 // CHECK-LABEL: in @transposed: offloaded
-// CHECK-NEXT: kernel: contraction
+// CHECK-NEXT: kernel: register tiles
 // CHECK-NEXT: %A: shared memory for reuse
 // CHECK-NEXT: %B: shared memory for reuse
 // CHECK-NEXT: %C: registers, copied in and out
@@ -71,9 +72,9 @@ func.func @transposed(%A: memref<21x70xf64>, %B: memref<37x21xf64>, %C: memref<3
 }
 
 // Shortest paths, in a batch, with the sum in `iter_args`.
-// RUN: %check min_plus --arg random:3x20x50 --arg random:3x50x33 --arg random:3x20x33 %on-device
+// RUN: %check min_plus --arch sm_75 --arg random:3x20x50 --arg random:3x50x33 --arg random:3x20x33 %on-device
 // CHECK-LABEL: in @min_plus: offloaded
-// CHECK-NEXT: kernel: contraction
+// CHECK-NEXT: kernel: register tiles
 // CHECK: temporary at line {{[0-9]+}}: registers
 // CHECK-NOT: kernel:
 func.func @min_plus(%A: memref<3x20x50xi16>, %B: memref<3x50x33xi16>, %C: memref<3x20x33xi16>) {
@@ -92,9 +93,9 @@ func.func @min_plus(%A: memref<3x20x50xi16>, %B: memref<3x50x33xi16>, %C: memref
 }
 
 // A subscript in two cases, of which the domain has only one, is the plain subscript.
-// RUN: %check pieces --arg random:40x40 --arg random:40x40 --arg random:40x40 %on-device
+// RUN: %check pieces --arch sm_75 --arg random:40x40 --arg random:40x40 --arg random:40x40 %on-device
 // CHECK-LABEL: in @pieces: offloaded
-// CHECK-NEXT: kernel: contraction
+// CHECK-NEXT: kernel: register tiles
 // CHECK: %C: registers, copied in and out
 func.func @pieces(%A: memref<40x40xi32>, %B: memref<40x40xi32>, %C: memref<40x40xi32>) {
   affine.parallel (%i, %j) = (0, 0) to (40, 40) {
@@ -112,7 +113,7 @@ func.func @pieces(%A: memref<40x40xi32>, %B: memref<40x40xi32>, %C: memref<40x40
 }
 
 // A write that depends on the data is not certain, so the output cannot stay in registers.
-// RUN: %check partial_write --arg random:20x20 --arg random:20x20 --arg random:20x20 %on-device
+// RUN: %check partial_write --arch sm_75 --arg random:20x20 --arg random:20x20 --arg random:20x20 %on-device
 // CHECK-LABEL: in @partial_write: offloaded
 // CHECK-NEXT: kernel: looping
 // CHECK: %C: global memory: an access is conditional
@@ -134,7 +135,7 @@ func.func @partial_write(%A: memref<20x20xf32>, %B: memref<20x20xf32>, %C: memre
 }
 
 // With the output as an input, only the rows are independent.
-// RUN: %check output_as_input --arg random:20x20 --arg random:20x20 %on-device
+// RUN: %check output_as_input --arch sm_75 --arg random:20x20 --arg random:20x20 %on-device
 // CHECK-LABEL: in @output_as_input: offloaded
 // CHECK-NEXT: kernel: looping, tile 32, threads 32
 func.func @output_as_input(%B: memref<20x20xi32>, %C: memref<20x20xi32>) {
@@ -154,7 +155,7 @@ func.func @output_as_input(%B: memref<20x20xi32>, %C: memref<20x20xi32>) {
 }
 
 // Points past the edge must not run a division, which could trap on the zeros that pad a tile.
-// RUN: %check dividing --arg random:9x40 --arg random:40x11 --arg random:9x11 %on-device
+// RUN: %check dividing --arch sm_75 --arg random:9x40 --arg random:40x11 --arg random:9x11 %on-device
 func.func @dividing(%A: memref<9x40xi32>, %B: memref<40x11xi32>, %C: memref<9x11xi32>) {
   %one = arith.constant 1 : i32
   affine.parallel (%p, %j) = (0, 0) to (40, 11) {

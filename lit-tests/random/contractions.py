@@ -1,0 +1,191 @@
+"""Prints the random contraction that has the given seed.
+
+Those with `fastmath` flags get small whole numbers, so that they too give the same bits on every target.
+"""
+
+import argparse
+import math
+import random
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from program import Array, Index, Program, affine, is_float
+
+# The types of the operands and of the sums.
+TYPES = [("f32", "f32")] * 3 + [("f64", "f64")] * 4 + [("f16", "f32"), ("bf16", "f32")] * 2
+TYPES += [("f16", "f16"), ("f32", "f64"), ("i32", "i32"), ("i64", "i64")]
+MOST_TRIPS = 600_000
+# Sums in f16 are exact up to 2048.
+MOST_HALF_ITERATIONS = 24
+
+
+@dataclass(eq=False)
+class Loop:
+    role: str
+    count: int
+    start: int = 0
+    is_static: bool = False
+    # The loop whose counter bounds this one, from above or from below.
+    below: "Loop | None" = None
+    above: "Loop | None" = None
+    index: Index = Index("0", 0, 0)
+
+
+@dataclass
+class Tensor:
+    array: Array
+    # Each subscript is a sum of counters, with their factors.
+    subscripts: list[list[tuple[Loop, int]]]
+
+    def indices(self) -> list[Index]:
+        terms = [[loop.index * factor for loop, factor in subscript] for subscript in self.subscripts]
+        return [sum(others, first) for first, *others in terms]
+
+
+class Contraction(Program):
+    def __init__(self, rng: random.Random) -> None:
+        super().__init__(rng)
+        self.operand_type, self.sum_type = rng.choice(TYPES)
+        self.small_floats = is_float(self.sum_type) and self.chance(0.95 if "16" in self.operand_type else 0.7)
+        self.is_aligned = self.chance(0.5)
+        self.overlap_share = 0.0
+        if self.is_aligned:
+            self.slack, self.view_share = [0, 0, 8], 0.0
+        self.loops = self.choose_loops()
+
+    def choose_loops(self) -> list[Loop]:
+        rng = self.rng
+        ranks = {"batch": [0, 0, 0, 1, 2], "row": [0, 1, 1, 1, 1, 1, 2], "column": [1, 1, 1, 2], "sum": [1, 1, 1, 2]}
+        counts = [8, 16, 24, 40, 72, 136, 264] if self.is_aligned else [1, 3, 5, 9, 17, 31, 37, 65, 70, 131, 270]
+        while True:
+            loops = [
+                Loop(role, rng.choice([2, 3] if role == "batch" else counts))
+                for role, choices in ranks.items()
+                for _ in range(rng.choice(choices))
+            ]
+            if self.chance(0.2):
+                loops += [Loop("sum", rng.choice([2, 3, 5]), is_static=True) for _ in range(rng.choice([1, 2]))]
+            iterations = math.prod(loop.count for loop in loops if loop.role == "sum")
+            is_exact = self.sum_type != "f16" or iterations <= MOST_HALF_ITERATIONS
+            if math.prod(loop.count for loop in loops) <= MOST_TRIPS and is_exact:
+                break
+        for loop in loops:
+            loop.start = rng.choice([0, 0, 0, 8 if self.is_aligned else 3])
+        if self.chance(0.03):
+            rng.choice(loops).count = 0
+        parallel = [loop for loop in loops if loop.role != "sum"]
+        rng.shuffle(parallel)
+        loops = parallel + [loop for loop in loops if loop.role == "sum"]
+        if len(parallel) > 1 and self.chance(0.3):
+            bounded = rng.choice([parallel[-1], loops[len(parallel)]])
+            setattr(bounded, rng.choice(["below", "above"]), rng.choice(parallel[:-1] or parallel))
+        return loops
+
+    def of(self, *roles: str) -> list[Loop]:
+        return [loop for loop in self.loops if loop.role in roles]
+
+    def tensor(self, element: str, loops: list[Loop], has_window: bool = False) -> Tensor:
+        subscripts = [[(loop, self.rng.choice([1] * 12 + [-1, 2]))] for loop in loops]
+        windows = [subscript for subscript in subscripts if subscript[0][0].is_static and has_window]
+        for window, host in zip(windows, [s for s in subscripts if s[0][0].role == "column"], strict=False):
+            host += window
+            subscripts.remove(window)
+        if self.chance(0.8):
+            self.rng.shuffle(subscripts)
+        return Tensor(self.argument(element, len(subscripts)), subscripts)
+
+    def read(self, tensor: Tensor) -> str:
+        value = self.load(tensor.array, tensor.indices())
+        element = tensor.array.element
+        return value if element == self.sum_type else self.value(f"arith.extf {value} : {element} to {self.sum_type}")
+
+    def apply(self, name: str, left: str, right: str) -> str:
+        names = {"min": ("minsi", "minimumf"), "max": ("maxsi", "maxnumf")}.get(name, (name + "i", name + "f"))
+        flags = " fastmath<reassoc,contract>" * self.small_floats
+        return self.value(f"arith.{names[is_float(self.sum_type)]} {left}, {right}{flags} : {self.sum_type}")
+
+    def constant(self, number: int) -> str:
+        return self.value(f"arith.constant {float(number) if is_float(self.sum_type) else number} : {self.sum_type}")
+
+    def header(self, loop: Loop) -> str:
+        name, end = self.name("i"), loop.start + loop.count
+        starts, ends = [Index.of(loop.start)], [Index.of(end) if loop.is_static else self.size(end)]
+        starts += [loop.above.index] if loop.above else []
+        ends += [loop.below.index + 1] if loop.below else []
+        loop.index = Index(f"{{{name}}}", loop.start, max(end - 1, loop.start))
+        return f"affine.for {name} = max {affine('map', starts)} to min {affine('map', ends)}"
+
+    def update(self) -> tuple[str, Callable[[], str]]:
+        """An operation, and what makes the value that it takes in each iteration."""
+        batch = [loop for loop in self.of("batch") if self.chance(0.7)]
+        rows = self.tensor(self.operand_type, batch + self.of("row", "sum"))
+        # Without rows, a column's operand is the same in every iteration.
+        own = self.of("batch", "column", "sum") if self.of("row") else self.of("column")
+        columns = self.tensor(self.operand_type, own, has_window=True)
+        kind = self.rng.choice(["product"] * 6 + ["scaled"] * 3 + ["held", "twice", "distance", "shortest", "weighted"])
+        roles = {"held": ["row", "column"], "twice": ["row", "sum"], "weighted": ["sum"]}.get(kind)
+        extra = self.tensor(self.operand_type, self.of(*roles)) if roles else rows
+
+        def term() -> str:
+            left, right = self.read(rows), self.read(columns)
+            if kind == "distance":
+                return self.apply("mul", self.apply("sub", left, right), self.apply("sub", left, right))
+            if kind == "twice":
+                return self.apply("add", self.apply("mul", left, right), self.apply("mul", right, self.read(extra)))
+            if kind in ("scaled", "held", "weighted"):
+                left = self.apply("mul", self.constant(3) if kind == "scaled" else self.read(extra), left)
+            return self.apply("add" if kind == "shortest" else "mul", left, right)
+
+        return "min" if kind == "shortest" else self.rng.choice(["add", "add", "sub"]), term
+
+    def write(self) -> None:
+        points, sums = self.of("batch", "row", "column"), self.of("sum")
+        outputs = [(self.tensor(self.sum_type, points), *self.update()) for _ in range(self.rng.choice([1] * 7 + [2]))]
+        with ExitStack() as loops:
+            for loop in points:
+                loops.enter_context(self.region(self.header(loop)))
+            homes = [self.prologue(output) for output, _, _ in outputs]
+            with ExitStack() as inner:
+                for loop in sums:
+                    inner.enter_context(self.region(self.header(loop)))
+                for home, (_, operation, term) in zip(homes, outputs, strict=True):
+                    self.store(self.apply(operation, self.read(home), term()), home.array, home.indices())
+            for home, (output, _, _) in zip(homes, outputs, strict=True):
+                self.epilogue(home, output)
+        sizes = [16, 32, 64, 128, 128, 256]
+        names = [name for name in ("tile_rows", "tile_columns") if self.chance(0.6)]
+        self.lines[-1] += " {" + ", ".join(f"terrace.{name} = {self.rng.choice(sizes)}" for name in names) + "}"
+
+    def prologue(self, output: Tensor) -> Tensor:
+        """Returns where the sum is kept."""
+        home = Tensor(self.temporary("memref.alloca", self.sum_type, 0), []) if self.chance(0.3) else output
+        if self.chance(0.3):
+            self.store(self.constant(0), home.array, home.indices())
+        elif home is not output or self.chance(0.4):
+            self.store(self.apply("mul", self.read(output), self.constant(3)), home.array, home.indices())
+        return home
+
+    def epilogue(self, home: Tensor, output: Tensor) -> None:
+        if home is output and self.chance(0.6):
+            return
+        value = self.read(home)
+        if self.chance(0.5):
+            bias = self.read(self.tensor(self.sum_type, self.of("column")))
+            value = self.apply("max", self.apply("add", value, bias), self.constant(-50))
+        self.store(value, output.array, output.indices())
+
+
+def generate(seed: int) -> str:
+    rng = random.Random(seed)
+    while True:
+        program = Contraction(rng)
+        program.write()
+        if sum(math.prod(array.sizes) for array in program.arrays) <= MOST_TRIPS // 4:
+            return program.text()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seed", type=int)
+    print(generate(parser.parse_args().seed))

@@ -1,0 +1,223 @@
+//! Computes on the ordinary units: a thread runs each iteration at all its points, in the order of the source.
+
+use itertools::{Itertools, iproduct, izip};
+use terrace_base::{arith, math};
+use terrace_core::prelude::Value;
+
+use super::Problem;
+use super::block::Block;
+use super::ends::{by_slot, convert};
+use super::pipeline::Engine;
+use super::window::counts;
+use crate::contraction::arrangement::Route;
+use crate::contraction::form::{COLUMNS, ROWS};
+use crate::contraction::product::Product;
+use crate::contraction::shape::Shape;
+use crate::contraction::state::Role;
+use crate::emit::jam::Slot;
+use crate::emit::linear::Linear;
+use crate::emit::statement::Target;
+use crate::emit::{Builder, Truth};
+use crate::isl::{Comparison, Expr, Result, Var};
+use crate::kernel::device::VECTOR_BYTES;
+
+pub struct Scalar<'a> {
+    block: &'a Block<'a>,
+    /// The index of a slot's row among the thread's, and of its column.
+    indices: [Var; 2],
+}
+
+/// The rows and columns of a lane, within its warp's tile.
+pub fn positions(b: &mut Builder, problem: &Problem, shape: &Shape, lane: &Linear) -> [Vec<Linear>; 2] {
+    // The hardware serves a wide load in half the time if neighbouring lanes, or lanes two apart, want the same address.
+    let bits = b.unravel(lane, &[2, 4, 2, 2].map(Linear::from));
+    let places = match shape.lanes() {
+        [1, _] => [0.into(), lane.clone()],
+        _ => [&(&bits[0] * 2) + &bits[2], &(&bits[1] * 2) + &bits[3]],
+    };
+    let widest = problem.plan.arrangement.routes.iter().map(|route| route.bytes).max().unwrap_or(1);
+    [ROWS, COLUMNS].map(|side| {
+        let vector = shape.per_thread(side).min(VECTOR_BYTES / widest);
+        let pieces = (0..shape.warp_tile(side)).step_by((shape.lanes()[side] * vector) as usize);
+        iproduct!(pieces, 0..vector).map(|(piece, next)| &(&places[side] * vector) + (piece + next)).collect()
+    })
+}
+
+impl<'a> Scalar<'a> {
+    /// Loads the values that the loops use and that do not change.
+    pub fn new(b: &mut Builder, block: &'a Block<'a>) -> Result<Self> {
+        let (scalar, problem) = (Self::again(block), block.problem);
+        let state = &problem.plan.form.state;
+        if problem.plan.product.is_some() || state.early_reads.is_empty() && !state.needs_setup {
+            return Ok(scalar);
+        }
+        let iterates = b.compare(&0.into(), Comparison::Below, &problem.loops[0].count);
+        b.when(iterates, |b| -> Result<()> {
+            // A point past the edge reads what the last row or column does.
+            let slots = scalar.slots(b, &[], |b, side, position| b.min(position, &(&block.windows[side].left + -1)));
+            for register in state.registers.iter().positions(|register| register.role == Role::Held) {
+                let (array, addresses) = problem.in_array(b, register, &slots)?;
+                let values = b.load(array, &addresses);
+                b.store(block.registers[register], &block.all_points(), &values);
+            }
+            let named = |reference| state.named.get(&reference).map(|&register| by_slot(block.registers[register]));
+            state.setup.iter().filter(|_| state.needs_setup).try_for_each(|&index| problem.run(b, index, &slots, named))
+        })?;
+        Ok(scalar)
+    }
+
+    /// For a block that has those values already, or needs none.
+    pub fn again(block: &'a Block<'a>) -> Self {
+        Self { block, indices: [Var::fresh(), Var::fresh()] }
+    }
+
+    /// The thread's points, row by row, with `moved` applied to their positions.
+    fn slots(
+        &self,
+        b: &mut Builder,
+        common: &[(Var, Linear)],
+        moved: impl Fn(&mut Builder, usize, &Linear) -> Linear,
+    ) -> Vec<Slot> {
+        let [rows, columns] = [ROWS, COLUMNS].map(|side| {
+            let locals = |(index, position): (usize, &Linear)| {
+                let position = moved(b, side, position);
+                [self.block.windows[side].locals(b, &position), vec![(self.indices[side], (index as i64).into())]]
+                    .concat()
+            };
+            self.block.positions[side].iter().enumerate().map(locals).collect_vec()
+        });
+        let slot = |(index, (row, column)): (usize, (&Vec<_>, &Vec<_>))| Slot {
+            index,
+            locals: [common, row, column].concat(),
+        };
+        iproduct!(&rows, &columns).enumerate().map(slot).collect()
+    }
+
+    /// The positions at which the thread needs an operand.
+    fn positions_of(&self, operand: usize) -> Vec<Linear> {
+        let side = self.block.route(operand).side;
+        side.map_or_else(|| vec![0.into()], |side| self.block.positions[side].clone())
+    }
+
+    /// The operands of `count` iterations: by operand, then by iteration, then by position.
+    fn load_from(&self, b: &mut Builder, stage: &Linear, first: &Linear, count: i64) -> Vec<Value> {
+        let block = self.block;
+        let load = |(operand, route): (usize, &Route)| {
+            let (shared, positions) = (block.shared_as(b, (route.element, route.bytes)), self.positions_of(operand));
+            let addresses = iproduct!(0..count, &positions)
+                .map(|(next, at)| vec![block.staged(operand, stage, at, &(first + next))]);
+            b.load(shared, &addresses.collect_vec())
+        };
+        block.problem.plan.arrangement.routes.iter().enumerate().flat_map(load).collect()
+    }
+
+    /// Of what [`load_from`](Self::load_from) gave, each operand's values in one iteration.
+    fn of_iteration<'v>(&self, mut values: &'v [Value], iteration: usize, count: usize) -> Vec<&'v [Value]> {
+        let of = |operand| {
+            let length = self.positions_of(operand).len();
+            &values.split_off(..length * count).unwrap_or_default()[iteration * length..][..length]
+        };
+        (0..self.block.fragments.len()).map(of).collect()
+    }
+
+    /// Runs the first `count` iterations of a stage in a loop. With a mask, a point keeps only those that it has.
+    pub fn one_by_one(
+        &self,
+        b: &mut Builder,
+        stage: &Linear,
+        first: &Linear,
+        count: &Linear,
+        mask: Option<&Expr>,
+    ) -> Result<()> {
+        let block = self.block;
+        b.rolled((&0.into(), &(count + -1)), |b, iteration| {
+            let (values, points) = (self.load_from(b, stage, &iteration, 1), block.all_points());
+            let carried = block.problem.plan.form.state.carried().filter(|_| mask.is_some());
+            let olds = carried
+                .map(|register| (block.registers[register], b.load(block.registers[register], &points)))
+                .collect_vec();
+            self.iterate(b, &self.of_iteration(&values, 0, 1), first, &iteration)?;
+            let Some(mask) = mask else { return Ok(()) };
+            let loops = self.loop_values(b, first, &iteration);
+            let slots = self.slots(b, &loops, |_, _, position| position.clone());
+            for (buffer, olds) in olds {
+                let news = b.load(buffer, &points);
+                let keep = |(slot, new, old): (&Slot, Value, Value)| match b.truth(mask, &slot.locals) {
+                    Truth::Computed(has_iteration) => arith::Select::emit(&mut b.rw, has_iteration, new, old),
+                    Truth::Known(has_iteration) => {
+                        if has_iteration {
+                            new
+                        } else {
+                            old
+                        }
+                    }
+                };
+                let kept = izip!(&slots, news, olds).map(keep).collect_vec();
+                b.store(buffer, &points, &kept);
+            }
+            Ok(())
+        })
+    }
+
+    /// The counters of the streamed loop and of those inside it.
+    fn loop_values(&self, b: &mut Builder, first: &Linear, iteration: &Linear) -> Vec<(Var, Linear)> {
+        let problem = self.block.problem;
+        let mut offsets = b.unravel(iteration, &[vec![self.block.shape.strip.into()], counts(&problem.inner)].concat());
+        offsets[0] = &offsets[0] + first;
+        [problem.streamed().0].into_iter().chain(&problem.inner).zip(&offsets).map(|(range, at)| range.at(at)).collect()
+    }
+
+    fn iterate(&self, b: &mut Builder, operands: &[&[Value]], first: &Linear, iteration: &Linear) -> Result<()> {
+        let (block, plan) = (self.block, self.block.problem.plan);
+        if let Some(product) = &plan.product {
+            self.multiply(b, product, operands);
+            return Ok(());
+        }
+        for (&buffer, values) in block.fragments.iter().zip(operands) {
+            b.store(buffer, &(0..values.len() as i64).map(|index| vec![index.into()]).collect_vec(), values);
+        }
+        let target = |reference| match plan.form.streamed.get(&reference) {
+            Some(&operand) => {
+                let index =
+                    plan.arrangement.routes[operand].side.map_or(Expr::Int(0), |side| Expr::Var(self.indices[side]));
+                Some(Target { buffer: block.fragments[operand], by_slot: false, indices: vec![Some(index)] })
+            }
+            None => Some(by_slot(block.registers[plan.form.state.named[&reference]])),
+        };
+        let loops = self.loop_values(b, first, iteration);
+        let slots = self.slots(b, &loops, |_, _, position| position.clone());
+        // A row at a time, so that few intermediate values are live.
+        let rows = slots.chunks(block.positions[COLUMNS].len());
+        iproduct!(rows, &plan.form.phases.inner).try_for_each(|(row, &index)| block.problem.run(b, index, row, target))
+    }
+
+    fn multiply(&self, b: &mut Builder, product: &Product, operands: &[&[Value]]) {
+        let (buffer, points) = (self.block.sums(), self.block.all_points());
+        let mut sums = b.load(buffer, &points);
+        for pair in &product.pairs {
+            let [rows, columns] =
+                pair.map(|operand| operands[operand].iter().map(|&v| convert(b, v, product.sum)).collect_vec());
+            for (sum, (&row, &column)) in sums.iter_mut().zip(iproduct!(&rows, &columns)) {
+                *sum = math::Fma::emit(&mut b.rw, row, column, *sum);
+            }
+        }
+        b.store(buffer, &points, &sums);
+    }
+}
+
+impl Engine for Scalar<'_> {
+    fn takes_padding(&self) -> bool {
+        false
+    }
+
+    fn load(&self, b: &mut Builder, stage: &Linear, iteration: i64) -> Vec<Value> {
+        self.load_from(b, stage, &iteration.into(), self.block.problem.plan.slice(self.block.shape))
+    }
+
+    fn compute(&self, b: &mut Builder, fragments: &[Value], first: &Linear, iteration: i64) -> Result<()> {
+        let count = self.block.problem.plan.slice(self.block.shape) as usize;
+        (0..count).try_for_each(|next| {
+            self.iterate(b, &self.of_iteration(fragments, next, count), first, &(iteration + next as i64).into())
+        })
+    }
+}

@@ -1,0 +1,350 @@
+//! Sees a kernel as a generalised matrix product, whatever machine will run it.
+//!
+//! Each point runs some statements, one perfect nest of loops, and some more statements. The coordinates of the points
+//! fall into rows, columns and a batch, so that no value read in the loops depends on both a row and a column. What the
+//! statements compute does not matter: the points are independent whatever it is.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use terrace_core::prelude::Ir;
+
+use super::state::State;
+use crate::isl::{Formula, Result, Term, Var};
+use crate::kernel::{Body, Reference};
+use crate::model::{Access, ArrayId, Model};
+use crate::nest::Nest;
+
+pub const ROWS: usize = 0;
+/// The side along which the result is contiguous. It is never empty.
+pub const COLUMNS: usize = 1;
+
+/// A coordinate or a loop, as the values `start + step * offset` for `offset` in `0..count`.
+#[derive(Clone, Debug)]
+pub struct Dim {
+    pub var: Var,
+    pub start: Term,
+    /// 1 or -1.
+    pub step: i64,
+    pub count: Term,
+    /// The count, if it is a constant.
+    pub fixed: Option<i64>,
+}
+
+/// An element that the loops read, and that changes as they run.
+pub struct Operand {
+    pub access: Access,
+    /// The side that it follows, if any.
+    pub side: Option<usize>,
+    /// How each subscript grows with each variable that the operand follows.
+    pub slopes: FxHashMap<Var, Vec<i64>>,
+}
+
+/// The statements of the body, by index, in the order in which a point runs them.
+pub struct Phases {
+    pub before: Vec<usize>,
+    pub inner: Vec<usize>,
+    pub after: Vec<usize>,
+}
+
+/// Loop bounds that differ between points, as in a product with a triangular matrix.
+pub struct Ragged {
+    /// They follow the batch, and at most the one coordinate of this side.
+    pub side: usize,
+    /// The iterations of the one loop that a point runs: a conjunction.
+    pub condition: Formula,
+}
+
+pub struct Form {
+    pub body: Body,
+    pub phases: Phases,
+    /// Some point is active.
+    pub runs: Formula,
+    /// An active point has an iteration.
+    pub has_loop: Formula,
+    /// Whether all points of the box are active. In any case, each of its rows and columns has one that is.
+    pub is_box: bool,
+    pub batch: Vec<Dim>,
+    /// Outermost first, as are the loops.
+    pub sides: [Vec<Dim>; 2],
+    pub loops: Vec<Dim>,
+    pub ragged: Option<Ragged>,
+    pub operands: Vec<Operand>,
+    /// The operand that each read in the loops is, unless it is part of the state.
+    pub streamed: FxHashMap<Reference, usize>,
+    pub state: State,
+}
+
+pub fn vars(dims: &[Dim]) -> Vec<Var> {
+    dims.iter().map(|dim| dim.var).collect()
+}
+
+/// The product of the counts, if all are constants.
+pub fn fixed_volume(dims: &[Dim]) -> Option<i64> {
+    dims.iter().try_fold(1_i64, |volume, dim| volume.checked_mul(dim.fixed?))
+}
+
+impl Dim {
+    /// The range of `var` in `values`, whatever the variables in `all` are. `None` if it is not bounded.
+    fn spanning(var: Var, values: &Formula, all: &[Var]) -> Result<Option<Self>> {
+        let values = values.exists(&all.iter().copied().filter(|&other| other != var).collect_vec());
+        if !values.bounds(&[var])? {
+            return Ok(None);
+        }
+        let exists = values.exists(&[var]);
+        let (start, last) = (values.minimum(var).given(&exists), values.maximum(var).given(&exists));
+        let count = &(&last - &start) + 1;
+        Ok(Some(Self { var, start, step: 1, fixed: count.constant()?, count }))
+    }
+
+    /// The variable has one of its values.
+    pub fn contains(&self) -> Formula {
+        let offset = &(&Term::from(self.var) - &self.start) * self.step;
+        &Term::from(0).at_most(&offset) & &offset.below(&self.count)
+    }
+
+    fn reverse(&mut self) {
+        self.start = &self.start + &(&(&self.count + -1) * self.step);
+        self.step = -self.step;
+    }
+}
+
+fn box_of<'a>(dims: impl IntoIterator<Item = &'a Dim>) -> Formula {
+    Formula::all(dims.into_iter().map(Dim::contains))
+}
+
+impl Operand {
+    fn new(access: &Access, vars: &[Var]) -> Result<Option<Self>> {
+        let mut slopes = FxHashMap::default();
+        for &var in vars {
+            let along: Option<Vec<_>> = access.known_subscripts().map(|term| term.slope(var)).collect::<Result<_>>()?;
+            let Some(along) = along else { return Ok(None) };
+            slopes.extend(along.iter().any(|&slope| slope != 0).then_some((var, along)));
+        }
+        Ok(Some(Self { access: access.clone(), side: None, slopes }))
+    }
+
+    pub fn follows(&self, var: Var) -> bool {
+        self.slopes.contains_key(&var)
+    }
+
+    /// How far a step along `var` moves in memory, if it stays within a row.
+    pub fn step_in_row(&self, var: Var, ir: &Ir, model: &Model) -> Option<i64> {
+        let (slopes, row) = (self.slopes.get(&var)?, contiguous_subscript(self.access.array, ir, model));
+        slopes.iter().enumerate().all(|(subscript, &slope)| slope == 0 || subscript == row).then(|| slopes[row])
+    }
+
+    /// The variables that share a subscript with another, as those of a sliding window do.
+    pub fn sliding(&self) -> Vec<Var> {
+        let shares = |var: &Var, slopes: &[i64]| {
+            let overlaps = |theirs: &Vec<i64>| slopes.iter().zip(theirs).any(|(&a, &b)| a != 0 && b != 0);
+            self.slopes.iter().any(|(other, theirs)| other != var && overlaps(theirs))
+        };
+        self.slopes.iter().filter(|(var, slopes)| shares(var, slopes)).map(|(&var, _)| var).collect()
+    }
+}
+
+/// The subscript along which an array's elements are most likely neighbours.
+fn contiguous_subscript(array: ArrayId, ir: &Ir, model: &Model) -> usize {
+    let array = &model.arrays[array];
+    let strides = array.memref().and_then(|memref| memref.ty(ir).as_memref(ir)?.strided(ir)).map(|ty| ty.strides);
+    let unit = strides.filter(|strides| strides.len() == array.rank).and_then(|all| all.iter().rposition(|&s| s == 1));
+    unit.unwrap_or(array.rank.saturating_sub(1))
+}
+
+impl Phases {
+    /// The phases, and the loops of the inner one.
+    fn of(body: &Body) -> Option<(Self, Vec<Var>)> {
+        let position = body.order.iter().positions(|nest| matches!(nest, Nest::Loop(..))).exactly_one().ok()?;
+        let leaves = |nests| crate::nest::leaves(nests).copied().collect_vec();
+        let [before, inner, after] =
+            [&body.order[..position], &body.order[position..=position], &body.order[position + 1..]].map(leaves);
+        let loops = inner.iter().map(|&index| &body.statements[index].loops).all_equal_value().ok()?.clone();
+        Some((Self { before, inner, after }, loops))
+    }
+
+    pub fn outer(&self) -> impl Iterator<Item = usize> {
+        self.before.iter().chain(&self.after).copied()
+    }
+}
+
+impl Form {
+    /// The form of a kernel, if it has one. `private` are the temporaries of which each point has its own.
+    pub fn of(ir: &Ir, model: &Model, body: &Body, private: &[ArrayId]) -> Result<Option<Self>> {
+        let Some((phases, loops)) = Phases::of(body) else { return Ok(None) };
+        let Some((mut operands, streamed)) = operands(model, body, &phases, &loops, private)? else { return Ok(None) };
+        let Some(sides) = sides(ir, model, body, &mut operands)? else { return Ok(None) };
+        let Some(state) = State::of(ir, model, body, &phases, &streamed, private)? else { return Ok(None) };
+
+        let (point, active) = (&body.point, &body.active);
+        let domain = &body.statements[phases.inner[0]].domain;
+        let expected = phases.outer().map(|index| (index, active)).chain(phases.inner.iter().map(|&i| (i, domain)));
+        for (index, expected) in expected {
+            let own = &body.statements[index].domain;
+            if !own.implies(expected)? || !expected.implies(own)? {
+                return Ok(None);
+            }
+        }
+        let all = [&point[..], &loops].concat();
+        let dims = |vars: &[Var], values: &Formula| -> Result<Option<Vec<Dim>>> {
+            vars.iter().map(|&var| Dim::spanning(var, values, &all)).collect()
+        };
+        let batch = point.iter().copied().filter(|var| !sides.concat().contains(var)).collect_vec();
+        let (Some(batch), Some(rows), Some(columns), Some(loops)) =
+            (dims(&batch, active)?, dims(&sides[ROWS], active)?, dims(&sides[COLUMNS], active)?, dims(&loops, domain)?)
+        else {
+            return Ok(None);
+        };
+
+        let runs = active.exists(point);
+        let mut form = Self {
+            is_box: (&runs & &box_of(batch.iter().chain(&rows).chain(&columns))).implies(active)?,
+            has_loop: domain.exists(&vars(&loops)).given(active),
+            body: body.clone(),
+            sides: [rows, columns],
+            ragged: None,
+            phases,
+            runs,
+            batch,
+            loops,
+            operands,
+            streamed,
+            state,
+        };
+        if !form.fills_its_box()? || !form.find_loop_bounds()? {
+            return Ok(None);
+        }
+        form.follow_memory(ir, model);
+        Ok(Some(form))
+    }
+
+    /// Whether each row and column of the box has an active point, so that the program reads what a tile would.
+    fn fills_its_box(&self) -> Result<bool> {
+        if self.is_box {
+            return Ok(true);
+        }
+        for (side, other) in [(ROWS, COLUMNS), (COLUMNS, ROWS)] {
+            let wanted = &self.runs & &box_of(self.batch.iter().chain(&self.sides[side]));
+            if !wanted.implies(&self.body.active.exists(&vars(&self.sides[other])))? {
+                return Ok(false);
+            }
+        }
+        let follows = |access: &Access, side: usize| access.involves_any(&vars(&self.sides[side]));
+        for access in &self.state.early_reads {
+            if follows(access, ROWS)? && follows(access, COLUMNS)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether all points have the same box of iterations, or else [`Ragged`] bounds.
+    fn find_loop_bounds(&mut self) -> Result<bool> {
+        let (active, domain) = (&self.body.active, &self.body.statements[self.phases.inner[0]].domain);
+        let somewhere = domain.exists(&[&self.body.point[..], &vars(&self.loops)].concat());
+        if (&(active & &somewhere) & &box_of(&self.loops)).implies(domain)? {
+            return Ok(true);
+        }
+        let reads_early = !self.state.early_reads.is_empty() && !active.implies(&self.has_loop)?;
+        if self.loops.len() > 1 || !self.is_box || reads_early {
+            return Ok(false);
+        }
+        for (side, other) in [(ROWS, COLUMNS), (COLUMNS, ROWS)] {
+            let (own, condition) = (&self.sides[side], domain.exists(&vars(&self.sides[other])));
+            // The iterations of neighbouring points must leave no gap, whichever of them share a tile.
+            let (low, high) = (Term::from(Var::fresh()), Term::from(Var::fresh()));
+            let in_tile = own.iter().map(|dim| &low.at_most(&dim.var.into()) & &Term::from(dim.var).at_most(&high));
+            let together = (&condition & &Formula::all(in_tile)).exists(&vars(own));
+            let is_convex = condition.cases()? == 1 && !condition.has_strides()? && !together.has_strides()?;
+            if own.len() <= 1 && is_convex && (active & &condition).implies(domain)? {
+                self.ragged = Some(Ragged { side, condition });
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Turns round each dimension along which the operands go backwards through their rows, if its order is free.
+    fn follow_memory(&mut self, ir: &Ir, model: &Model) {
+        let is_rigid = self.ragged.is_some();
+        let loops = self.loops.iter_mut().filter(|_| self.state.reorders);
+        for dim in self.sides.iter_mut().flatten().chain(loops).filter(|_| !is_rigid) {
+            let slopes = self.operands.iter().filter_map(|operand| operand.slopes.get(&dim.var)).flatten();
+            let in_rows: i64 = self.operands.iter().filter_map(|operand| operand.step_in_row(dim.var, ir, model)).sum();
+            if in_rows < 0 || in_rows == 0 && slopes.sum::<i64>() < 0 {
+                dim.reverse();
+            }
+        }
+    }
+
+    pub fn dims(&self) -> impl Iterator<Item = &Dim> {
+        self.batch.iter().chain(self.sides.iter().flatten()).chain(&self.loops)
+    }
+}
+
+type Streamed = (Vec<Operand>, FxHashMap<Reference, usize>);
+
+/// The distinct reads that change along the loops. `None` unless all that the loops do is certain and harmless.
+fn operands(
+    model: &Model,
+    body: &Body,
+    phases: &Phases,
+    loops: &[Var],
+    private: &[ArrayId],
+) -> Result<Option<Streamed>> {
+    let (mut operands, mut streamed) = (Vec::<Operand>::new(), FxHashMap::default());
+    let all = [&body.point[..], loops].concat();
+    for &index in &phases.inner {
+        let local = &body.statements[index];
+        if !model.statements[local.id].speculatable || !local.accesses.iter().all(Access::is_regular) {
+            return Ok(None);
+        }
+        for (position, access) in local.accesses.iter().enumerate() {
+            if private.contains(&access.array) || !access.involves_any(loops)? {
+                continue;
+            }
+            let known = access.position_among(operands.iter().map(|operand| &operand.access))?;
+            streamed.insert((index, position), known.unwrap_or(operands.len()));
+            match Operand::new(access, &all)? {
+                Some(operand) if !access.writes => operands.extend(known.is_none().then_some(operand)),
+                _ => return Ok(None),
+            }
+        }
+    }
+    Ok((!operands.is_empty()).then_some((operands, streamed)))
+}
+
+/// The coordinates of the rows and of the columns, each with the one that is contiguous in memory last.
+fn sides(ir: &Ir, model: &Model, body: &Body, operands: &mut [Operand]) -> Result<Option<[Vec<Var>; 2]>> {
+    let only = |a: &Operand, b: &Operand| {
+        body.point.iter().copied().filter(|&var| a.follows(var) && !b.follows(var)).collect_vec()
+    };
+    let follows = |operand: &Operand, side: &[Var]| side.iter().any(|&var| operand.follows(var));
+    let pairs = operands.iter().array_combinations().map(|[a, b]| [only(a, b), only(b, a)]);
+    let two_sided = pairs.filter(|sides| sides.iter().all(|side| !side.is_empty()));
+    // As in a sum over all pairs, where every point reads the same values.
+    let unfollowed = body.point.iter().copied().filter(|&var| operands.iter().all(|operand| !operand.follows(var)));
+    let found = two_sided.chain([[Vec::new(), unfollowed.collect()]]).find(|[rows, columns]| {
+        !columns.is_empty() && operands.iter().all(|operand| !follows(operand, rows) || !follows(operand, columns))
+    });
+    let Some(mut sides) = found else { return Ok(None) };
+
+    let mut contiguous = Vec::new();
+    for (_, access) in body.accesses().filter(|(_, a)| a.writes && model.arrays[a.array].memref().is_some()) {
+        let Some(Some(row)) = access.subscripts.get(contiguous_subscript(access.array, ir, model)) else { continue };
+        for &var in &body.point {
+            contiguous.extend(row.involves(var)?.then_some(var));
+        }
+    }
+    if sides[ROWS].iter().any(|var| contiguous.first() == Some(var)) {
+        sides.reverse();
+    }
+    for side in &mut sides {
+        side.sort_by_key(|&var| {
+            let in_operand = operands.iter().any(|operand| operand.step_in_row(var, ir, model).is_some());
+            let subscript = operands.iter().find_map(|o| o.slopes.get(&var)?.iter().rposition(|&slope| slope != 0));
+            (in_operand, contiguous.contains(&var), subscript)
+        });
+    }
+    operands.iter_mut().for_each(|operand| operand.side = sides.iter().position(|side| follows(operand, side)));
+    Ok(Some(sides))
+}
