@@ -50,7 +50,10 @@ pub struct Contraction {
 impl Contraction {
     /// `None` if the kernel is no contraction, or no version meets the user's choices.
     pub fn plan(ir: &Ir, model: &Model, body: &Body, private: &[ArrayId], choices: &Choices) -> Result<Option<Self>> {
-        let Some(form) = Form::of(ir, model, body, private)?.filter(|form| choices.registers && is_worth_tiling(form)) else { return Ok(None) };
+        let Some(form) = Form::of(ir, model, body, private)?.filter(|form| choices.registers && is_worth_tiling(form))
+        else {
+            return Ok(None);
+        };
         let (product, device) = (Product::of(ir, model, &form), choices.device);
         let Some(arrangement) = Arrangement::choose(ir, model, &form, product.as_ref(), device) else {
             return Ok(None);
