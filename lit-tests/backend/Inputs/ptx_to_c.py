@@ -245,6 +245,8 @@ class Kernel:
         if (name, modifiers[0]) == ("mad", "wide"):
             c = self.bits(sources[2])
         value = (FLOAT_OPERATIONS if is_float(kind) else OPERATIONS)[name].format(a=a, b=b, c=c)
+        if "relu" in modifiers:
+            value = f"({value}) < 0 ? 0 : ({value})"
         return self.write(target, kind, f"{a} != {a} || {b} != {b} ? NAN : {value}" if "NaN" in modifiers else value)
 
     def __str__(self) -> str:
