@@ -42,6 +42,8 @@ pub struct Kernels {
     pub schedule: Schedule,
     /// One for each kernel of the schedule that is no relay, in order.
     pub plans: Vec<KernelPlan>,
+    /// isl's operations for emitting each of them.
+    pub budget: u64,
 }
 
 pub enum KernelPlan {
@@ -121,7 +123,7 @@ impl Kernels {
                 None => KernelPlan::Points(Plan::new(model, body, private, choices)?.into()),
             });
         }
-        Ok(Self { schedule, plans })
+        Ok(Self { schedule, plans, budget })
     }
 }
 

@@ -129,7 +129,7 @@ impl Block<'_> {
         // With one point, the test for a full tile would cost what it saves.
         let in_tile = self.plan.mapping.in_tile();
         let full =
-            if self.slots.len() > 1 { known.where_covered(&covered, &in_tile, &body.point)? } else { Formula::never() };
+            if self.slots.len() > 1 { known.where_covered(&covered, &in_tile, &body.point) } else { Formula::never() };
         let at_a_time = if nest::depth(nests) == 0 { POINTS_AT_A_TIME } else { self.slots.len() };
         self.versions(b, (&full, &widths), known, &[], |b, is_fast, known| {
             let code = isl::scan(&items, &(known & &in_tile))?;

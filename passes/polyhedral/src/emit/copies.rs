@@ -123,7 +123,7 @@ impl Block<'_> {
         };
         // For one element, the test for a whole tile would cost what it saves.
         if guards == Guards::UnlessWhole && share.slots().count() > 1 {
-            let whole = known.where_covered(std::slice::from_ref(wanted), &share.window, &share.vars)?;
+            let whole = known.where_covered(std::slice::from_ref(wanted), &share.window, &share.vars);
             self.versions(b, (&whole, &[(share.array, share.width)]), known, types, version)
         } else {
             version(b, guards == Guards::Never, known)

@@ -222,7 +222,12 @@ impl Kernels {
                 items.push(Scanned { domain, iterators: placed.loops.clone(), time: placed.time(nest::depth(item)) });
             }
             let code = isl::scan(&items, &Formula::always())?;
-            jam::jam(b, &code, &[Slot::default()], &Launches { homes, kernels: &here, items: &items })?;
+            jam::jam(
+                b,
+                &code,
+                &[Slot::default()],
+                &Launches { homes, kernels: &here, items: &items, budget: self.budget },
+            )?;
         }
         Ok(())
     }
@@ -237,11 +242,13 @@ struct Launches<'a> {
     homes: &'a Homes<'a>,
     kernels: &'a [Launched<'a>],
     items: &'a [Scanned],
+    budget: u64,
 }
 
 impl Items for Launches<'_> {
     fn run(&self, b: &mut Builder, item: usize, slots: &[Slot]) -> Result<()> {
         slots[0].locals.iter().for_each(|(var, value)| b.bind(*var, value.clone()));
+        isl::budget(self.budget);
         match self.kernels[item] {
             Launched::Points(plan) => {
                 b.rw.loc = plan.body().loc(self.homes.model);

@@ -105,16 +105,13 @@ impl Formula {
     }
 
     /// The part of this formula in which each of `parts` holds for all the values of `vars` in `window`. A part that
-    /// is nowhere so complete is passed over, and if all are, the result is empty.
-    pub fn where_covered(&self, parts: &[Self], window: &Self, vars: &[Var]) -> Result<Self> {
-        let mut covered: Option<Self> = None;
-        for part in parts {
+    /// is nowhere so complete is passed over. If all are, or if it is hard to tell, the result is empty.
+    pub fn where_covered(&self, parts: &[Self], window: &Self, vars: &[Var]) -> Self {
+        let narrow = |covered: Option<Self>, part: &Self| {
             let narrowed = covered.as_ref().unwrap_or(self).without(&window.without(part).exists(vars));
-            if !narrowed.is_never()? {
-                covered = Some(narrowed);
-            }
-        }
-        Ok(covered.unwrap_or_else(Self::never))
+            Ok(if narrowed.is_never()? { covered } else { Some(narrowed) })
+        };
+        super::if_easy(|| parts.iter().try_fold(None, narrow)).flatten().unwrap_or_else(Self::never)
     }
 
     /// Whether the other variables leave `vars` at most one value.

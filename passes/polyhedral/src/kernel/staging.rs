@@ -107,7 +107,7 @@ impl Stager<'_> {
         let locals = nest::leaves(body).map(|&statement| &self.plan.body.statements[statement]).collect_vec();
         let iterations = locals.iter().map(|local| local.padded_domain.exists(&scope.inner(local)[1..])).collect_vec();
         let varying = [&self.plan.body.point[..], &scope.inner(locals[0])[..1]].concat();
-        let whole = range.where_covered(&iterations, &scope.window, &varying)?;
+        let whole = range.where_covered(&iterations, &scope.window, &varying);
         if whole.cases()? > MOST_CASES {
             return Ok(Formula::never());
         }

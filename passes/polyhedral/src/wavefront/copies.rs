@@ -67,8 +67,7 @@ impl Mover<'_> {
 
     /// Like [`copy`](Self::copy), with a version that tests nothing for when all cells are wanted.
     pub fn copy_in_versions(&self, b: &mut Builder, copy: &Copy, way: Way, known: &Formula) -> Result<()> {
-        let whole =
-            known.where_covered(std::slice::from_ref(copy.wanted), &inside(copy.cell, copy.region), copy.cell)?;
+        let whole = known.where_covered(std::slice::from_ref(copy.wanted), &inside(copy.cell, copy.region), copy.cell);
         let is_whole = b.formula(&whole, known)?;
         b.branch(is_whole, &[], |b, is_whole| {
             self.copy(b, copy, way, if is_whole { &whole } else { known }).map(|()| Vec::new())

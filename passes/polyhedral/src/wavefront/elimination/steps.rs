@@ -130,7 +130,7 @@ impl<'a> Steps<'a> {
         for (index, &domain) in updates.iter().enumerate() {
             let others = [&updates[..index], &updates[index + 1..]].concat().into_iter().cloned();
             let alone = domain.without(&Formula::any(others));
-            versions.push(known.where_covered(&[alone], &window, &plan.coordinates)?);
+            versions.push(known.where_covered(&[alone], &window, &plan.coordinates));
         }
         b.when(self.works, |b| self.update_in(b, &versions, &known))
     }

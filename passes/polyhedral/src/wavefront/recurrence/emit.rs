@@ -43,7 +43,7 @@ impl Scheme for Recurrence {
             // Tiles start at the domain's first point, which spares them the tests for what lies before it.
             known = &known & &(&hull & &Term::from(coordinate).at_most(&start.into())).exists(coordinates).hull();
         }
-        let whole = known.where_covered(&domains, &inside(coordinates, &tile.extents), coordinates)?;
+        let whole = known.where_covered(&domains, &inside(coordinates, &tile.extents), coordinates);
         let traffic = Traffic::of(self, b, homes, &tile)?;
         let patch = Patch::of(self);
         let element = |array: ArrayId| homes.model.arrays[array].element;
