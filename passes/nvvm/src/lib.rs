@@ -10,6 +10,7 @@ mod host;
 mod instructions;
 mod libdevice;
 mod llvm;
+mod roots;
 mod stack;
 mod upstream;
 
@@ -34,6 +35,7 @@ impl<'a> Backend<'a> {
     pub fn new(ir: &'a mut Ir, module: Op, arch: Arch) -> Self {
         let copy = ir.clone_detached(module, &mut Mapping::new());
         corrections::expand(copy, ir);
+        roots::simplify(copy, ir);
         stack::bound(copy, ir);
         device::unroll_over_private_buffers(copy, ir);
         device::keep_loops_with_barriers(copy, ir);

@@ -134,15 +134,20 @@ impl Assembly {
 
     /// Inserts PTX that stays in its place among the accesses to memory, and returns its results.
     pub fn emit(self, rw: &mut Rewriter, text: &str) -> Vec<Value> {
-        self.insert(rw, text, Some("~{memory}"))
+        self.insert(rw, text, Some("~{memory}"), true)
     }
 
     /// Inserts PTX that touches only registers.
     pub fn emit_in_registers(self, rw: &mut Rewriter, text: &str) -> Vec<Value> {
-        self.insert(rw, text, None)
+        self.insert(rw, text, None, true)
     }
 
-    fn insert(mut self, rw: &mut Rewriter, text: &str, clobber: Option<&str>) -> Vec<Value> {
+    /// Inserts PTX whose results depend only on its inputs, so that it may move or go.
+    pub fn emit_pure(self, rw: &mut Rewriter, text: &str) -> Vec<Value> {
+        self.insert(rw, text, None, false)
+    }
+
+    fn insert(mut self, rw: &mut Rewriter, text: &str, clobber: Option<&str>, stays: bool) -> Vec<Value> {
         self.inputs.extend(self.tied.iter().map(|&(_, value)| value));
         self.constraints.extend(self.tied.iter().map(|(result, _)| result.to_string()).chain(clobber.map(Into::into)));
         let ty = match self.results[..] {
@@ -150,7 +155,7 @@ impl Assembly {
             [only] => Some(only),
             _ => Some(llvm_type(&format!("struct<({})>", rw.show_types(&self.results)), rw)),
         };
-        match InlineAsm::build(rw, &self.inputs, text, &self.constraints.join(","), true, ty).output(rw) {
+        match InlineAsm::build(rw, &self.inputs, text, &self.constraints.join(","), stays, ty).output(rw) {
             Some(all) if self.results.len() > 1 => (0..)
                 .zip(self.results)
                 .map(|(field, ty)| ExtractValue::build(rw, all, &[field], ty).field(rw))

@@ -5,7 +5,8 @@ mod copies;
 mod flags;
 mod matrices;
 
-use assembly::{Assembly, llvm_type};
+pub use assembly::Assembly;
+use assembly::llvm_type;
 use terrace_core::prelude::*;
 use terrace_gpu as gpu;
 use terrace_ptx::{self as ptx, AnyTensorMap};
