@@ -1,10 +1,15 @@
-//! Flags in global memory, by which one block of a launch tells others that its results are ready.
+//! Waiting for fewer threads than a block's, and for more: a warp's barrier, and flags in global memory by which one
+//! block of a launch tells others that its results are ready.
 
 use crate::Global;
 use terrace_base::{check, ensure};
 use terrace_core::exec::Translator;
-use terrace_core::exec::vm::{Access, Outcome, Scalar, Slot, Thread, fault};
+use terrace_core::exec::vm::{Access, Outcome, Scalar, Slot, Thread, WARP_SIZE, fault};
 use terrace_core::prelude::*;
+
+/// Waits for all threads of the warp, and makes what they wrote visible to each other: `bar.warp.sync`.
+#[op("ptx.warp_barrier", format = "attr-dict")]
+pub struct WarpBarrier {}
 
 /// Sets a flag to `value`, which is no less than it held: `st.release.gpu`.
 ///
@@ -35,6 +40,13 @@ fn verify_flag(op: Op, ir: &Ir) -> Result<()> {
 }
 
 pub(crate) fn setup(registry: &mut Registry) {
+    registry.define::<WarpBarrier>(|_, t| {
+        t.code.collective(|group| {
+            group.require_lanes("barrier", |_, _| WARP_SIZE)?;
+            group.lanes().filter(|lane| lane % WARP_SIZE == 0).try_for_each(|lane| group.machine.warp_barrier(lane))
+        });
+        Ok(())
+    });
     registry.define::<FlagRaise>(|op, t| {
         let value = t.slot(op.value(t.ir));
         let (access, address) = flag(*op, value, t);

@@ -1,20 +1,25 @@
 //! Data races.
 //!
 //! Time moves on at each block's start and at each barrier. Two accesses of one launch are unordered if different
-//! threads make them at the same time, or if different blocks do and no chain of flags leads from one to the other.
+//! threads make them with no barrier of both in between, or if different blocks do and no chain of flags leads from one
+//! to the other.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use crate::lanes::MAX_THREADS;
 use crate::launch::Kernel;
-use crate::{Fault, Machine, Outcome, Site, Space, fault};
+use crate::{Fault, Machine, Outcome, Site, Space, WARP_SIZE, fault};
 
 #[derive(Default)]
 pub(crate) struct Clock {
     now: u32,
     launch_start: u32,
     block_start: u32,
+    /// When the block last passed a barrier, and when each warp last passed one of its own.
+    barrier: u32,
+    warp_barriers: [u32; MAX_THREADS / WARP_SIZE],
     /// When each block of the running launch started.
     block_starts: Vec<u32>,
     /// What the running block has learnt from flags, and what it will know after its next barrier.
@@ -37,11 +42,19 @@ struct Release {
 }
 
 impl Machine<'_> {
+    /// Orders the earlier accesses of the warp that has `lane` before its later ones.
+    pub fn warp_barrier(&mut self, lane: usize) -> Outcome {
+        if self.is_simulating() {
+            self.clock.warp_barriers[lane / WARP_SIZE] = self.clock.advance()?;
+        }
+        Ok(())
+    }
+
     /// Notes that the running block raises the flag at `address` to `value`.
     pub fn release_flag(&mut self, address: u64, value: i64) {
         let clock = &mut self.clock;
         if let Some(block) = clock.block_starts.len().checked_sub(1) {
-            let release = Release { value, block, time: clock.now, seen: clock.seen.clone() };
+            let release = Release { value, block, time: clock.barrier, seen: clock.seen.clone() };
             clock.releases.entry(address).or_default().push(release);
         }
     }
@@ -71,9 +84,14 @@ impl Clock {
         Ok(())
     }
 
-    pub fn tick(&mut self) -> Outcome {
+    fn advance(&mut self) -> Outcome<u32> {
         let Some(next) = self.now.checked_add(1) else { fault!("the simulator stops after 2^32 blocks and barriers") };
         self.now = next;
+        Ok(next)
+    }
+
+    pub fn tick(&mut self) -> Outcome {
+        self.barrier = self.advance()?;
         if !self.acquired.is_empty() {
             self.learn();
         }
@@ -112,8 +130,16 @@ impl Clock {
     #[inline(always)]
     fn races(&self, earlier: Stamp, current: Stamp) -> bool {
         let unordered =
-            self.by_earlier_block(earlier) || earlier.time() == self.now && earlier.lane() != current.lane();
+            self.by_earlier_block(earlier) || self.is_recent(earlier, current) && earlier.lane() != current.lane();
         unordered && !(earlier.is_atomic() && current.is_atomic())
+    }
+
+    /// Whether this block made the `earlier` access, and its thread has passed no barrier with the `current` one since.
+    #[inline(always)]
+    fn is_recent(&self, earlier: Stamp, current: Stamp) -> bool {
+        let warp = earlier.lane() / WARP_SIZE;
+        earlier.time() >= self.barrier
+            && (warp != current.lane() / WARP_SIZE || earlier.time() >= self.warp_barriers[warp])
     }
 
     /// Records an access to one grain, or returns the earlier one that it races with, and whether that was a store.
@@ -128,7 +154,7 @@ impl Clock {
                 return Err((load, false));
             }
             history[0] = access.0;
-        } else if read.time() != self.now && !self.by_earlier_block(read) {
+        } else if !self.is_recent(read, access) && !self.by_earlier_block(read) {
             history[1] = access.0;
         } else if self.races(read, access) {
             history[2] = access.0;
@@ -180,5 +206,5 @@ impl Stamp {
 
 /// The stamps of the last store and of two loads. Whichever thread stores next, if any load races with it then one of
 /// the two does: they are a load by an earlier block, or else loads by two threads since the last barrier.
-/// Only where flags order some blocks and not others can a racing load be forgotten.
+/// Only where flags or warps' barriers order some threads and not others can a racing load be forgotten.
 pub(super) type History = [u64; 3];

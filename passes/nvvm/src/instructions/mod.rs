@@ -49,6 +49,7 @@ fn instruction(op: Op, rw: &mut Rewriter) -> Option<Vec<Value>> {
         BarrierArrive => copies::barrier_arrive,
         BarrierWait => copies::barrier_wait,
         ProxyFence => |_, rw| plain(rw, copies::PROXY_FENCE),
+        WarpBarrier => |_, rw| plain(rw, "bar.warp.sync 0xffffffff;"),
         FlagRaise => flags::raise,
         FlagWait => flags::wait,
         Mma => matrices::mma,

@@ -90,9 +90,20 @@ impl Scheme for Elimination {
 }
 
 impl Elimination {
+    pub(super) fn domains(&self) -> Vec<Formula> {
+        self.stages.iter().map(|stage| stage.statement.domain.clone()).collect()
+    }
+
+    /// Some instance of the launch has the present step, or an earlier one.
+    pub(super) fn has_begun(&self) -> Formula {
+        let (later, hull) = (Var::fresh(), Formula::any(self.domains()).hull());
+        let some = (&hull & &Term::from(self.coordinates[STEP]).at_most(&later.into())).exists(&self.coordinates);
+        some.substitute(&[(later, self.coordinates[STEP].into())]).hull()
+    }
+
     /// The first and the last tile along a coordinate that has instances within `window`, and whether there are any.
     fn reach(&self, b: &mut Builder, coordinate: usize, window: &Formula) -> Result<(Linear, Linear, Truth)> {
-        let domains = self.stages.iter().map(|stage| &stage.statement.domain & window).collect_vec();
+        let domains = self.domains().iter().map(|domain| domain & window).collect_vec();
         let Span { first, end } = b.span(&domains, self.coordinates[coordinate], &self.coordinates)?;
         let exists = b.compare(&first, Comparison::Below, &end);
         Ok((b.divide(&first, &self.tile.into()), b.divide(&(&end + -1), &self.tile.into()), exists))

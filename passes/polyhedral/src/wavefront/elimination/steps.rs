@@ -32,6 +32,10 @@ pub struct Steps<'a> {
     works: Truth,
     /// For each element of the thread, how many of them come before it along each coordinate.
     slots: Vec<Vec<i64>>,
+    /// For each array that is written, the elements that are loaded and those that are stored.
+    traffic: Vec<(Formula, Formula)>,
+    /// Holds for all of those. Any other element may go through the steps as if it were one, which saves tests.
+    matters: Formula,
 }
 
 /// A statement that runs in the present steps, and where it does.
@@ -39,6 +43,8 @@ struct Running<'a> {
     stage: &'a Stage,
     statement: Statement,
     guard: Expr,
+    /// Whether it may also run where it has no instance.
+    is_harmless: bool,
 }
 
 /// A step, counted from the first of the present ones, as `side * round + within`.
@@ -58,7 +64,9 @@ impl<'a> Steps<'a> {
         }
         let works = b.compare(&block.task.thread, Comparison::Below, &plan.side.pow(plan.rank() as u32).into());
         let slots = (0..plan.rank()).map(|_| 0..plan.tile / plan.side).multi_cartesian_product().collect();
-        Self { block, thread, works, slots }
+        let traffic = (0..plan.owned.len()).map(|owned| block.traffic(owned)).collect_vec();
+        let matters = Formula::any(traffic.iter().map(|(live, written)| live | written)).hull();
+        Self { block, thread, works, slots, traffic, matters }
     }
 
     fn slot(&self, b: &mut Builder, step: Option<&Step>, slot: &[i64]) -> Slot {
@@ -93,7 +101,7 @@ impl<'a> Steps<'a> {
         let (block, plan) = (self.block, self.block.plan);
         b.when(self.works, |b| {
             for (owned, (array, subscripts)) in plan.owned.iter().enumerate() {
-                let (live, written) = block.traffic(owned);
+                let (live, written) = &self.traffic[owned];
                 let wanted =
                     if loads { live } else { written }.to_expr(&inside(&plan.coordinates[1..], &block.extents[1..]))?;
                 let (target, ty) =
@@ -123,7 +131,7 @@ impl<'a> Steps<'a> {
     /// has any, that needs no tests.
     pub fn update(&self, b: &mut Builder) -> Result<()> {
         let (block, plan) = (self.block, self.block.plan);
-        let (known, window) = (block.known(&[]), block.window());
+        let (known, window) = (block.known(&[]), &block.window() & &self.matters);
         let updates =
             plan.stages.iter().filter(|stage| stage.is_update).map(|stage| &stage.statement.domain).collect_vec();
         let mut versions = Vec::new();
@@ -150,22 +158,38 @@ impl<'a> Steps<'a> {
     }
 
     fn sweep(&self, b: &mut Builder, known: &Formula, finishing: &[usize]) -> Result<()> {
-        let (plan, known) = (self.block.plan, known & &self.block.window());
+        let (plan, mut known) = (self.block.plan, known & &self.block.window());
+        // A loop that is not unrolled can as well start at the first step that there is.
+        let has_barriers = !finishing.is_empty() && plan.rank() > 1;
+        let mut begins = Linear::from(0);
+        if has_barriers {
+            let first = b.span(&plan.domains(), plan.coordinates[STEP], &plan.coordinates)?.first;
+            begins = &first - &b.index(&Expr::Var(self.block.start[STEP]), &[]);
+            known = &known & &plan.has_begun();
+        }
+        let padded = &known & &self.matters;
         let (mut running, mut templates) = (Vec::new(), Vec::new());
         for stage in &plan.stages {
             if !(&known & &stage.statement.domain).is_never()? {
                 let statement = self.with_reciprocals(b, stage, &mut templates);
-                running.push(Running { stage, statement, guard: stage.statement.domain.to_expr(&known)? });
+                // A division or a root of whatever the other threads hold would take its slow path.
+                let is_slow = |op: Op| op.is::<arith::DivF>(&b.rw) || op.dialect_name(&b.rw) == "math";
+                let is_harmless = statement.speculatable
+                    && !statement.actions.iter().any(|action| matches!(*action, Action::Op { op, .. } if is_slow(op)));
+                let guard = statement.domain.to_expr(if is_harmless { &padded } else { &known })?;
+                running.push(Running { stage, statement, guard, is_harmless });
             }
         }
         let (rounds, length) = if finishing.is_empty() { (1, plan.tile) } else { (plan.tile / plan.side, plan.side) };
-        let has_barriers = !finishing.is_empty() && plan.rank() > 1;
         let unrolled = if has_barriers { 1 } else { (UNROLLED / self.slots.len() as i64).clamp(1, length) };
         for round in (0..rounds).filter(|_| !running.is_empty()) {
-            b.repeat((&0.into(), &(length - 1).into()), unrolled, |b, first| {
+            let from = b.max(&(&begins + -round * length), &0.into());
+            b.fold((&from, &length.into()), &unrolled.into(), &[], |b, first, _| -> Result<_> {
                 let first = b.bounded(&first, length - unrolled);
-                (0..unrolled)
-                    .try_for_each(|next| self.step(b, &running, &Step { round, within: &first + next }, finishing))
+                for next in 0..unrolled {
+                    self.step(b, &running, &Step { round, within: &first + next }, finishing)?;
+                }
+                Ok(Vec::new())
             })?;
         }
         templates.into_iter().for_each(|op| b.rw.erase(op));
@@ -209,15 +233,13 @@ impl<'a> Steps<'a> {
                 own.iter().try_for_each(|&number| self.fetch(b, number, step))?;
             }
             others.iter().try_for_each(|&number| self.fetch(b, number, step))?;
-            for (Running { stage, statement, guard }, slot) in level.iter().cartesian_product(&self.slots) {
+            for (Running { stage, statement, guard, is_harmless }, slot) in level.iter().cartesian_product(&self.slots)
+            {
                 let registers = stage.uses.iter().map(|&used| self.register(used, slot)).collect_vec();
                 let written = izip!(&statement.accesses, &registers).filter(|(access, _)| access.writes);
                 let written = written.map(|(_, &register)| register).collect_vec();
                 let targets = registers.iter().map(|register| register.target()).collect();
                 let emitter = StatementEmitter { statement, targets, invariants: block.homes.invariants };
-                // A division or a root of whatever the other threads hold would take its slow path.
-                let is_cheap = |action: &Action| !matches!(action, Action::Op { op, .. } if op.is::<arith::DivF>(&b.rw) || op.dialect_name(&b.rw) == "math");
-                let is_harmless = statement.speculatable && statement.actions.iter().all(is_cheap);
                 let slot = self.slot(b, Some(step), slot);
                 let condition = decide(b, guard, &slot);
                 instances::run(b, &emitter, &slot, condition, is_harmless.then_some(&written))?;

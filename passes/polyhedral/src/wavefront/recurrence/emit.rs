@@ -46,6 +46,7 @@ impl Scheme for Recurrence {
         let whole = known.where_covered(&domains, &inside(coordinates, &tile.extents), coordinates);
         let traffic = Traffic::of(self, b, homes, &tile)?;
         let patch = Patch::of(self);
+        let guards = [patch.guards(homes.model, &tile, &known)?, patch.guards(homes.model, &tile, &whole)?];
         let element = |array: ArrayId| homes.model.arrays[array].element;
         let shared = izip!(&self.cells.windows, &self.tiling.layouts);
         let shared = shared.map(|(window, layout)| (element(window.array), layout.length)).collect_vec();
@@ -67,18 +68,24 @@ impl Scheme for Recurrence {
                     b.bind(tile.start[last], &firsts[last] + &(&index * sizes[last]));
                     let needs = self.needs_of(b, task, (&strip, &counts), &index);
                     let is_whole = b.formula(&whole, &known)?;
-                    b.branch(is_whole, &[], |b, is_whole| -> Result<_> {
-                        let known = if is_whole { &whole } else { &known };
-                        let mover = Mover { homes, task, device: self.device };
-                        traffic.copy(b, &mover, Way::In, known, |window| !window.is_shared_with_other_tiles)?;
+                    let versions = |b: &mut Builder, emit: &dyn Fn(&mut Builder, usize) -> Result<()>| {
+                        b.branch(is_whole, &[], |b, is_whole| emit(b, usize::from(is_whole)).map(|()| Vec::new()))
+                    };
+                    let (mover, knowns) = (Mover { homes, task, device: self.device }, [&known, &whole]);
+                    versions(b, &|b, version| {
+                        traffic
+                            .copy(b, &mover, Way::In, knowns[version], |window| !window.is_shared_with_other_tiles)?;
                         task.wait(b, &needs)?;
-                        traffic.copy(b, &mover, Way::In, known, |window| window.is_shared_with_other_tiles)?;
-                        mover.arrive(b);
-                        Barrier::build(&mut b.rw);
-                        patch.steps(b, homes, task, &tile, known)?;
-                        traffic.copy(b, &mover, Way::Out, known, |_| true)?;
-                        Ok(Vec::new())
+                        traffic.copy(b, &mover, Way::In, knowns[version], |window| window.is_shared_with_other_tiles)
                     })?;
+                    mover.arrive(b);
+                    Barrier::build(&mut b.rw);
+                    if guards[0] == guards[1] {
+                        patch.steps(b, homes, task, &tile, &guards[0])?;
+                    } else {
+                        versions(b, &|b, version| patch.steps(b, homes, task, &tile, &guards[version]))?;
+                    }
+                    versions(b, &|b, version| traffic.copy(b, &mover, Way::Out, knowns[version], |_| true))?;
                     task.report(b, &(&index + 1))
                 })
             })?;

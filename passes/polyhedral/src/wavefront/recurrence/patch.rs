@@ -2,8 +2,11 @@
 
 use indexmap::IndexSet;
 use itertools::{Itertools, izip};
+use terrace_base::arith::{self, CmpIPredicate};
 use terrace_base::memref;
+use terrace_core::Type;
 use terrace_gpu::Barrier;
+use terrace_ptx::WarpBarrier;
 
 use super::Recurrence;
 use super::cells::{Use, dot};
@@ -12,8 +15,8 @@ use crate::emit::jam::Slot;
 use crate::emit::linear::Linear;
 use crate::emit::statement::StatementEmitter;
 use crate::emit::{Builder, Homes, Truth};
-use crate::isl::{Comparison, Expr, Formula, Result};
-use crate::model::Model;
+use crate::isl::{Comparison, Expr, Formula, Result, Var};
+use crate::model::{Access, Model, Statement};
 use crate::wavefront::copies::inside;
 use crate::wavefront::instances::{self, Register};
 use crate::wavefront::tasks::{Room, Task};
@@ -44,11 +47,34 @@ impl<'a> Patch<'a> {
         all.map(|(array, count)| (model.arrays[array].element, count as i64)).collect()
     }
 
-    pub fn steps(&self, b: &mut Builder, homes: &Homes, task: &Task, tile: &Tile, known: &Formula) -> Result<()> {
-        let (plan, tiling) = (self.plan, &self.plan.tiling);
+    /// Where each statement must run within a tile of which `known` holds. It may also run wherever it only spoils
+    /// cells that no instance touches, as past the end of a table whose entries depend on earlier ones.
+    pub fn guards(&self, model: &Model, tile: &Tile, known: &Formula) -> Result<Vec<Expr>> {
+        let plan = self.plan;
         let in_tile = known & &inside(&plan.coordinates, &tile.extents);
-        let guards: Vec<_> =
-            plan.statements.iter().map(|statement| statement.domain.to_expr(&in_tile)).try_collect()?;
+        let is_touched = |write: &Access| {
+            let element = Var::many(model.arrays[write.array].rank);
+            let footprints = plan.statements.iter().flat_map(|statement| {
+                let accesses = statement.accesses.iter().filter(|access| access.array == write.array);
+                accesses.map(|access| (&statement.domain & &access.touches(&element)).exists(&plan.coordinates))
+            });
+            (&Formula::any(footprints).hull() & &write.touches(&element)).exists(&element)
+        };
+        let guard = |(statement, uses): (&Statement, &Vec<Use>)| {
+            let writes = izip!(&statement.accesses, uses).filter(|(access, _)| access.writes);
+            let matters = |(write, used): (_, &Use)| match used {
+                Use::Cell { .. } => is_touched(write),
+                _ => Formula::any(plan.statements.iter().map(|statement| statement.domain.clone())),
+            };
+            let matters =
+                if is_harmless(statement, uses) { Formula::any(writes.map(matters)) } else { Formula::always() };
+            statement.domain.to_expr(&(&in_tile & &matters.hull()))
+        };
+        izip!(&plan.statements, &plan.cells.uses).map(guard).collect()
+    }
+
+    pub fn steps(&self, b: &mut Builder, homes: &Homes, task: &Task, tile: &Tile, guards: &[Expr]) -> Result<()> {
+        let (plan, tiling) = (self.plan, &self.plan.tiling);
         let workers = tiling.workers();
         let works = b.compare(&task.thread, Comparison::Below, &workers.iter().product::<i64>().into());
         let row = b.unravel(&task.thread, &workers.iter().map(|&count| count.into()).collect_vec());
@@ -71,23 +97,34 @@ impl<'a> Patch<'a> {
             }
             Ok(())
         })?;
-        let lag = row.iter().fold(Linear::from(0), |sum, index| &sum + index);
-        let lag = b.select(works, &lag, &tiling.steps().into());
-        let length = tiling.patches().next_back().unwrap_or(1);
-        b.repeat((&0.into(), &(tiling.steps() - 1).into()), 1, |b, step| {
-            let along = &step - &lag;
-            let (has_begun, goes_on) = (
-                b.compare(&0.into(), Comparison::AtMost, &along),
-                b.compare(&along, Comparison::Below, &length.into()),
-            );
-            let is_busy = b.and(has_begun, goes_on);
-            b.when(is_busy, |b| {
-                let along = b.bounded(&along, length - 1);
-                self.run(b, homes, task, (tile, &first_point(&along)), &guards, &is_constant)
+        // A warp that has all the work takes its steps alone, and the others sleep meanwhile.
+        let is_one_warp = tiling.is_one_warp();
+        let takes_steps = if is_one_warp { works } else { Truth::Known(true) };
+        b.when(takes_steps, |b| -> Result<()> {
+            let lag = row.iter().fold(Linear::from(0), |sum, index| &sum + index);
+            let lag = if is_one_warp { lag } else { b.select(works, &lag, &tiling.steps().into()) };
+            let length = tiling.patches().next_back().unwrap_or(1);
+            let [first, one, length] = [&lag * -1, 1.into(), length.into()].map(|index| b.value_as(&index, Type::I32));
+            b.fold((&0.into(), &tiling.steps().into()), &1.into(), &[first], |b, _, along| -> Result<_> {
+                let is_busy = arith::CmpI::emit(&mut b.rw, CmpIPredicate::Ult, along[0], length);
+                b.when(Truth::Computed(is_busy), |b| {
+                    let along = Linear::of(arith::IndexCast::emit(&mut b.rw, along[0], Type::INDEX));
+                    let along = b.bounded(&along, tiling.steps());
+                    self.run(b, homes, task, (tile, &first_point(&along)), guards, &is_constant)
+                })?;
+                if is_one_warp {
+                    WarpBarrier::build(&mut b.rw);
+                } else {
+                    Barrier::build(&mut b.rw);
+                }
+                Ok(vec![arith::AddI::emit(&mut b.rw, along[0], one)])
             })?;
-            Barrier::build(&mut b.rw);
             Ok(())
-        })
+        })?;
+        if is_one_warp {
+            Barrier::build(&mut b.rw);
+        }
+        Ok(())
     }
 
     /// Runs the patch that starts at `first` within `tile`. Each statement runs where its guard holds.
@@ -134,9 +171,8 @@ impl<'a> Patch<'a> {
                     targets.push(register.target());
                     written.extend(access.writes.then_some(register));
                 }
-                let is_harmless = statement.speculatable && uses.iter().all(|used| !matches!(used, Use::Global));
                 let emitter = StatementEmitter { statement, targets, invariants: homes.invariants };
-                instances.push((emitter, slot.clone(), condition, is_harmless.then_some(written)));
+                instances.push((emitter, slot.clone(), condition, is_harmless(statement, uses).then_some(written)));
             }
         }
         for (emitter, slot, condition, undo) in &instances {
@@ -162,4 +198,9 @@ impl<'a> Patch<'a> {
             memref::store(&mut b.rw, value, task.shared[window], &offset);
         }
     }
+}
+
+/// Whether a statement may run where it has no instance.
+fn is_harmless(statement: &Statement, uses: &[Use]) -> bool {
+    statement.speculatable && uses.iter().all(|used| !matches!(used, Use::Global))
 }

@@ -10,10 +10,12 @@ use crate::model::{Action, Statement};
 use crate::wavefront::Context;
 use crate::wavefront::tasks::TICKET_BYTES;
 
-/// Estimates, in cycles, of a step without its points (a barrier, a branch and a trip to shared memory), of each op and
-/// access of a point, and of a tile without its steps (a flag, a load, a store and a fence, each a trip to L2).
-const STEP_CYCLES: f64 = 100.0;
-const ACTION_CYCLES: f64 = 1.5;
+/// Estimates, in cycles, of a step without its points (a branch and a trip to shared memory), of a block's barrier, of
+/// each op and access of a point, and of a tile without its steps (a flag, a load, a store and a fence, each a trip to
+/// L2).
+const STEP_CYCLES: f64 = 80.0;
+const BARRIER_CYCLES: f64 = 70.0;
+const ACTION_CYCLES: f64 = 0.8;
 const TILE_CYCLES: f64 = 3500.0;
 /// What a multiprocessor moves to or from L2 in a cycle.
 const COPY_BYTES: f64 = 48.0;
@@ -75,7 +77,9 @@ impl Tiling {
             let resident = device.resident_blocks(tiling.threads, REGISTERS_OF_A_THREAD, tiling.shared_bytes()).max(1);
             let warps = (workers + WARP - 1) / WARP;
             let time = |warps: i64| {
-                let step = STEP_CYCLES + patch * (warps as f64 / 4.0).max(1.0);
+                let step = STEP_CYCLES
+                    + if tiling.is_one_warp() { 0.0 } else { BARRIER_CYCLES }
+                    + patch * (warps as f64 / 4.0).max(1.0);
                 tiling.steps() as f64 * step + TILE_CYCLES + tiling.shared_bytes() as f64 / COPY_BYTES
             };
             let counts = inner.iter().zip(&tiling.tile).map(|(extent, &size)| (extent / size as f64).ceil());
@@ -120,6 +124,10 @@ impl Tiling {
     /// How many threads have a row of patches, along each tiled coordinate but the last.
     pub fn workers(&self) -> Vec<i64> {
         self.patches().dropping_back(1).collect()
+    }
+
+    pub fn is_one_warp(&self) -> bool {
+        self.workers().iter().product::<i64>() == WARP
     }
 
     pub fn patches(&self) -> impl DoubleEndedIterator<Item = i64> {
@@ -172,7 +180,7 @@ impl Tiling {
 /// The tiles and patches to choose from. A patch has an odd length, so that a warp's patches are in different banks.
 fn shapes(cx: &Context, rank: usize) -> Vec<(Vec<i64>, Vec<i64>)> {
     let along = |axis: usize| {
-        let counts: &[i64] = if rank == 2 { &[16, 32, 64] } else { &[8, 16] };
+        let counts: &[i64] = if rank == 2 { &[16, 32, 64] } else { &[4, 8, 16] };
         let patches: &[i64] = if axis == rank - 1 { &[1, 3] } else { &[1, 2, 4] };
         match cx.choices.mapping.tile.get(rank - 1 - axis) {
             Some(&tile) => patches.iter().filter(|&patch| tile % patch == 0).map(|&patch| (tile, patch)).collect_vec(),
