@@ -4,7 +4,7 @@
 use crate::Global;
 use terrace_base::{check, ensure};
 use terrace_core::exec::Translator;
-use terrace_core::exec::vm::{Access, Outcome, Scalar, Slot, Thread, WARP_SIZE, fault};
+use terrace_core::exec::vm::{Access, Outcome, Reg, Scalar, Slot, Thread, WARP_SIZE, fault};
 use terrace_core::prelude::*;
 
 /// Waits for all threads of the warp, and makes what they wrote visible to each other: `bar.warp.sync`.
@@ -33,9 +33,31 @@ pub struct FlagWait {
     value: Operand<Index>,
 }
 
+/// Puts `value` in the two words from the even `index` on, which were zero: one `st.relaxed.gpu`.
+///
+/// Each word gets half of it and a mark, so the value needs no fence and no flag. It orders no other access.
+#[op("ptx.post", verify = verify_flag, format = "$flags `[` $index `]` `gets` $value attr-dict `:` type($flags)")]
+pub struct Post {
+    flags: Operand<Global>,
+    index: Operand<Index>,
+    value: Operand<I64>,
+}
+
+/// Waits for a `ptx.post` to the same place, by a block that has started already, and gives its value.
+#[op("ptx.collect", verify = verify_flag, format = "$flags `[` $index `]` attr-dict `:` type($flags)")]
+pub struct Collect {
+    flags: Operand<Global>,
+    index: Operand<Index>,
+    value: Def<I64>,
+}
+
+/// What each word of a post has above its half of the value.
+pub const POSTED: u64 = 1 << 32;
+
 fn verify_flag(op: Op, ir: &Ir) -> Result<()> {
     let flags = op.operand(ir, 0);
-    ensure!(op, ir, flags.ty(ir).element(ir) == Some(Type::I64), "needs a memref of i64");
+    let is_plain = flags.ty(ir).as_memref(ir).is_some_and(|ty| ty.element == Type::I64 && ty.layout.is_none());
+    ensure!(op, ir, is_plain, "needs a memref of i64 without a layout");
     check::indices(op, ir, flags, 1)
 }
 
@@ -44,6 +66,30 @@ pub(crate) fn setup(registry: &mut Registry) {
         t.code.collective(|group| {
             group.require_lanes("barrier", |_, _| WARP_SIZE)?;
             group.lanes().filter(|lane| lane % WARP_SIZE == 0).try_for_each(|lane| group.machine.warp_barrier(lane))
+        });
+        Ok(())
+    });
+    registry.define::<Post>(|op, t| {
+        let (value, (access, words)) = (t.slot(op.value(t.ir)), pair(*op, t));
+        t.code.effect(move |thread| {
+            let value = thread.word(value.reg);
+            thread.set_word(words, POSTED | value & (POSTED - 1));
+            thread.set_word(words + 1, POSTED | value >> 32);
+            Ok(())
+        });
+        t.code.store(access);
+        Ok(())
+    });
+    registry.define::<Collect>(|op, t| {
+        let (value, (access, words)) = (t.slot(op.value(t.ir)), pair(*op, t));
+        t.code.load(access);
+        t.code.effect(move |thread| {
+            let [low, high] = [words, words + 1].map(|word| thread.word(word));
+            if low & high & POSTED == 0 {
+                fault!("endless wait: no earlier block has posted here");
+            }
+            thread.set_word(value.reg, high << 32 | low & (POSTED - 1));
+            Ok(())
         });
         Ok(())
     });
@@ -72,6 +118,12 @@ pub(crate) fn setup(registry: &mut Registry) {
         });
         Ok(())
     });
+}
+
+/// The atomic access to the op's two words, and the first of their registers.
+fn pair(op: Op, t: &mut Translator) -> (Access, Reg) {
+    let words = Slot { reg: t.code.registers(2), ty: Scalar::INDEX };
+    (Access { scalars: 2, alignment: 16, ..flag(op, words, t).0 }, words.reg)
 }
 
 /// The atomic access that moves `value` to or from the op's flag, and a way to find the flag's address.

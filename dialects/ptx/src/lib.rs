@@ -10,7 +10,7 @@ mod warpgroup;
 
 pub use bulk::*;
 pub use copies::*;
-pub use flags::{FlagRaise, FlagWait, WarpBarrier};
+pub use flags::{Collect, FlagRaise, FlagWait, POSTED, Post, WarpBarrier};
 pub use warp::*;
 pub use warpgroup::*;
 
@@ -23,7 +23,8 @@ dialect! {
           dialect.",
     ops: [
         CopyAsync, CopyCommit, CopyWait, Mma, LoadMatrix, TensorMap, BulkCopy, BarrierInit, BarrierArrive, BarrierWait,
-        ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, SetRegisters, FlagRaise, FlagWait, WarpBarrier,
+        ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, SetRegisters, FlagRaise, FlagWait, Post, Collect,
+        WarpBarrier,
     ],
     types: [TENSOR_MAP],
     setup: eval::setup,
@@ -54,7 +55,7 @@ pub fn oldest_architecture(op: Op, ir: &Ir) -> Option<&'static str> {
     if op.dialect_name(ir) != "ptx" {
         return None;
     }
-    if op.is::<FlagRaise>(ir) || op.is::<FlagWait>(ir) || op.is::<WarpBarrier>(ir) {
+    if [FlagRaise::NAME, FlagWait::NAME, Post::NAME, Collect::NAME, WarpBarrier::NAME].contains(&op.name(ir)) {
         return Some("sm_70");
     }
     let on_ampere = match op.cast::<Mma>(ir) {

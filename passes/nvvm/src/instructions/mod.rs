@@ -50,6 +50,8 @@ fn instruction(op: Op, rw: &mut Rewriter) -> Option<Vec<Value>> {
         BarrierWait => copies::barrier_wait,
         ProxyFence => |_, rw| plain(rw, copies::PROXY_FENCE),
         WarpBarrier => |_, rw| plain(rw, "bar.warp.sync 0xffffffff;"),
+        Post => flags::post,
+        Collect => flags::collect,
         FlagRaise => flags::raise,
         FlagWait => flags::wait,
         Mma => matrices::mma,

@@ -54,6 +54,11 @@ impl Register {
         b.load(self.buffer(), &[vec![(self.1 as i64).into()]])[0]
     }
 
+    pub fn copy(self, b: &mut Builder, from: Self) {
+        let value = from.get(b);
+        self.set(b, value);
+    }
+
     pub fn set(self, b: &mut Builder, value: Value) {
         b.store(self.buffer(), &[vec![(self.1 as i64).into()]], &[value]);
     }

@@ -22,13 +22,14 @@ pub const TICKET_BYTES: i64 = 16;
 pub type Room = (Type, i64);
 
 /// What a block has. Its shared memory starts as zeros.
+#[derive(Clone)]
 pub struct Task {
     pub ticket: Linear,
     pub thread: Linear,
     pub threads: i64,
     pub shared: Vec<Value>,
     pub registers: Vec<Value>,
-    /// The next ticket, and then the progress of each task.
+    /// The next ticket, and then the progress of each task or else their letters.
     flags: Value,
 }
 
@@ -39,10 +40,10 @@ pub struct Need {
     pub progress: Linear,
 }
 
-/// Runs `body` in a block of `threads` for each ticket in `0..count`.
+/// Runs `body` in a block of `threads`, a power of two, for each ticket in `0..count`. Each may post so many `letters`.
 pub fn launch(
     b: &mut Builder,
-    count: &Linear,
+    (count, letters): (&Linear, i64),
     threads: i64,
     (shared, registers): (&[Room], &[Room]),
     mut body: impl FnMut(&mut Builder, &Task) -> Result<()>,
@@ -52,13 +53,13 @@ pub fn launch(
     };
     let shape = BlockShape {
         threads: vec![threads],
-        workgroup: types(AddressSpace::Workgroup, &[shared, &[(Type::I64, 1)]].concat()),
+        workgroup: types(AddressSpace::Workgroup, &[shared, &[(Type::I64, 2)]].concat()),
         private: types(AddressSpace::Private, registers),
         ..BlockShape::default()
     };
     let has_tasks = b.compare(&0.into(), Comparison::Below, count);
     b.when(has_tasks, |b| {
-        let (flags, zero) = (b.allocate(&[count + 1], Type::I64), b.zero(Type::I64));
+        let (flags, zero) = (b.allocate(&[&(count * (2 * letters).max(1)) + 2], Type::I64), b.zero(Type::I64));
         gpu::Memset::build(&mut b.rw, &[], flags, zero, None);
         b.launch(std::slice::from_ref(count), &shape, |b, running| {
             let (thread, mailbox) = (running.thread[0].clone(), running.workgroup[shared.len()]);
@@ -66,7 +67,9 @@ pub fn launch(
             b.when(is_first, |b| -> Result<()> {
                 let one = b.constant(Attr::int(&b.rw, 1, Type::I64));
                 let drawn = memref::AtomicRmw::build(&mut b.rw, AtomicKind::AddI, one, flags, &[first]).result(&b.rw);
+                let (zero, second) = (b.zero(Type::I64), b.value(&1.into()));
                 memref::store(&mut b.rw, drawn, mailbox, &[first]);
+                memref::store(&mut b.rw, zero, mailbox, &[second]);
                 Ok(())
             })?;
             for (&buffer, &(element, length)) in running.workgroup.iter().zip(shared) {
@@ -88,6 +91,27 @@ pub fn launch(
 }
 
 impl Task {
+    /// The same task, with a thread's number that the compiler cannot tell is the same. What is worked out from it is
+    /// then not hoisted out of the loop over tiles, to take up registers and predicates throughout their steps.
+    pub fn afresh(&self, b: &mut Builder) -> Self {
+        let second = b.value(&1.into());
+        let zero = memref::load(&mut b.rw, self.shared[self.shared.len() - 1], &[second]);
+        let zero = Linear::of(arith::IndexCast::emit(&mut b.rw, zero, Type::INDEX));
+        Self { thread: b.modulo(&(&self.thread + &zero), &self.threads.into()), ..self.clone() }
+    }
+
+    /// Sends a number to every later task that collects this `letter`, in one trip to L2 and with no fence.
+    pub fn post(&self, b: &mut Builder, letter: &Linear, value: Value) {
+        let (index, bits) = (b.value(&(&(letter * 2) + 2)), converted(b, value, Type::I64));
+        ptx::Post::build(&mut b.rw, self.flags, index, bits);
+    }
+
+    pub fn collect(&self, b: &mut Builder, letter: &Linear, ty: Type) -> Value {
+        let index = b.value(&(&(letter * 2) + 2));
+        let bits = ptx::Collect::build(&mut b.rw, self.flags, index).value(&b.rw);
+        converted(b, bits, ty)
+    }
+
     /// Holds the block until its needs are met. Each has a thread of its own, so that their latencies overlap.
     pub fn wait(&self, b: &mut Builder, needs: &[Need]) -> Result<()> {
         let (mut waits, mut ticket, mut progress) = (Truth::Known(false), Linear::from(0), Linear::from(0));
@@ -118,4 +142,18 @@ impl Task {
             Ok(())
         })
     }
+}
+
+/// The low bits of a number as one of another type.
+fn converted(b: &mut Builder, mut value: Value, ty: Type) -> Value {
+    let rw = &mut b.rw;
+    let [from, to] = [value.ty(rw), ty].map(|ty| ty.bit_width(rw).unwrap_or(64));
+    let [narrow, wide] = [from, to].map(|width| Type::int(rw, width));
+    if value.ty(rw) != narrow {
+        value = arith::Bitcast::emit(rw, value, narrow);
+    }
+    if from != to {
+        value = if from < to { arith::ExtUI::emit(rw, value, wide) } else { arith::TruncI::emit(rw, value, wide) };
+    }
+    if ty == wide { value } else { arith::Bitcast::emit(rw, value, ty) }
 }

@@ -5,11 +5,14 @@
 //! is complete, and then through the steps that finish them. A matrix is done a *panel* of steps at a time: one launch
 //! finishes the panel's rows and columns, and the update of all the rest is an ordinary kernel, a contraction.
 
+mod block;
 mod emit;
+mod matrix;
 mod operands;
 mod phases;
 mod shape;
 mod steps;
+mod vector;
 
 use std::collections::BTreeMap;
 
@@ -46,6 +49,8 @@ pub struct Elimination {
     operands: Vec<Operand>,
     /// The host's counter of panels and the steps in each, unless one launch does all.
     panel: Option<(Var, i64)>,
+    /// What no tile of steps starts before.
+    earliest: Vec<Term>,
     tile: i64,
     /// The threads that have elements, along each of their coordinates.
     side: i64,
@@ -71,7 +76,9 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
     let descends = shape.descends(model)?;
     // This is its own inverse, and keeps tiles aligned.
     let oriented = |term: &Term| if descends { &(term * -1) + -1 } else { term.clone() };
-    let places: Places = shape.places.iter().map(|(&id, place)| (id, place.iter().map(oriented).collect())).collect();
+    let origin = origin(model, group, &shape, &oriented)?;
+    let coordinate = |subscript: &Term| &oriented(subscript) - &origin;
+    let places: Places = shape.places.iter().map(|(&id, place)| (id, place.iter().map(coordinate).collect())).collect();
     for (&id, place) in &places {
         let is_ahead = Formula::all(shape.pivots.iter().map(|&pivot| place[STEP].at_most(&place[pivot])));
         if !model.statements[id].domain.implies(&is_ahead)? {
@@ -90,7 +97,7 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
     let rank = coordinates.len() - 1;
     let subscripts = |array, coordinates: &mut dyn Iterator<Item = Var>| {
         shape.owners[&array]
-            .subscripts_of(coordinates.map(|var| oriented(&var.into())))
+            .subscripts_of(coordinates.map(|var| oriented(&(&Term::from(var) + &origin))))
             .into_iter()
             .map(Some)
             .collect_vec()
@@ -103,6 +110,7 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
         stages: Vec::new(),
         operands: Vec::new(),
         panel: None,
+        earliest: Vec::new(),
         tile: TILE,
         side: 0,
         contiguous: rank,
@@ -134,6 +142,7 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
 
     let (counter, steps) = (Var::fresh(), cx.choices.parameter("panel", TILES_OF_A_PANEL, [1, 2, 8]) * plan.tile);
     plan.panel = Some((counter, steps));
+    plan.earliest.push(&Term::from(counter) * steps);
     let has_come = (&Term::from(counter) * steps).at_most(&plan.coordinates[STEP].into());
     plan.stages.iter_mut().for_each(|stage| stage.statement.domain = &stage.statement.domain & &has_come);
     let panel_of = |id: StatementId| places[&id][STEP].floor_div(steps);
@@ -153,6 +162,23 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
     }
     body.extend(trailing_kernels(model, trailing)?);
     Ok(Some(vec![Nest::Loop(counter, body)]))
+}
+
+/// Where the coordinates of a vector are counted from. If that is the first step, no tile of steps needs a test for it.
+/// A matrix keeps its rows aligned instead.
+fn origin(model: &Model, group: &Group, shape: &Shape, oriented: &dyn Fn(&Term) -> Term) -> Result<Term> {
+    let step = Var::fresh();
+    let steps = shape.places.iter().map(|(&id, place)| {
+        let statement = &model.statements[id];
+        (&statement.domain & &oriented(&place[STEP]).equals(&step.into())).exists(&statement.iterators)
+    });
+    let steps = Formula::any(steps).hull();
+    if shape.places[&group.statements[0]].len() > 2 || !steps.bounds(&[step])? {
+        return Ok(0.into());
+    }
+    let first = steps.minimum(step);
+    let first = first.given(&first.defined());
+    Ok(if first.pieces()? == 1 { first } else { 0.into() })
 }
 
 type Places = BTreeMap<StatementId, Vec<Term>>;
@@ -218,6 +244,17 @@ impl Elimination {
         if self.rank() == 1 { 8 * WARP } else { self.side * self.side }
     }
 
+    /// Whether a vector's elements fit shuffles and letters, and each is final before the updates of its step.
+    fn suits_a_warp(&self, model: &Model) -> Result<bool> {
+        let fits = |&(array, _): &(ArrayId, _)| {
+            model.arrays[array].element != Type::INDEX && model.arrays[array].element_bytes <= 8
+        };
+        let updates = self.stages.iter().filter(|stage| stage.is_update).map(|stage| stage.statement.domain.clone());
+        Ok(self.owned.iter().all(fits)
+            && self.stages.is_sorted_by_key(|stage| stage.is_update)
+            && Formula::any(updates).implies(&Term::from(self.coordinates[STEP]).below(&self.coordinates[1].into()))?)
+    }
+
     /// Settles the tile and its threads. Returns whether this is the way to run the statements.
     fn fit(&mut self, cx: &Context) -> Result<bool> {
         let mut most_steps = 0;
@@ -228,11 +265,13 @@ impl Elimination {
         if most_steps <= FEW_STEPS && (has_separate_problems || self.rank() == 1) {
             return Ok(false);
         }
-        let is_index = |&(array, _): &(ArrayId, _)| cx.model.arrays[array].element == Type::INDEX;
         let tiles = [TILE, TILE / 2, TILE / 4, TILE / 8].into_iter().filter(|&tile| self.rank() > 1 || tile >= WARP);
         let tiles = tiles.filter(|&tile| self.shared_bytes(cx.model, tile) <= cx.choices.shared_bytes).collect_vec();
-        if tiles.is_empty() || self.rank() == 1 && self.owned.iter().any(is_index) || !self.pivots_come_earlier()? {
+        if tiles.is_empty() || self.rank() == 1 && !self.suits_a_warp(cx.model)? || !self.pivots_come_earlier()? {
             return Ok(false);
+        }
+        if Formula::any(self.domains()).implies(&Term::from(0).at_most(&self.coordinates[STEP].into()))? {
+            self.earliest.push(0.into());
         }
         self.tile = cx.choices.parameter("side", tiles[0], tiles);
         self.side = if self.rank() == 1 { WARP } else { SIDE.min(self.tile / 2) };

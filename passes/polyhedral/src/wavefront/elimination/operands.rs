@@ -26,6 +26,8 @@ pub struct Operand {
     pub pivot: Option<Pivot>,
     /// Whether the buffer holds reciprocals. That takes a division out of the chain from one step to the next.
     pub is_inverted: bool,
+    /// With two copies of the buffer, the next tile of steps loads while this one runs.
+    pub copies: i64,
 }
 
 #[derive(PartialEq, Eq)]
@@ -53,11 +55,6 @@ impl Operand {
     /// The elements of one copy of the buffer.
     pub fn length(&self, tile: i64) -> i64 {
         self.strides(tile).first().map_or(1, |stride| stride * tile)
-    }
-
-    /// What does not change has two copies, so that the next tile of steps loads while this one runs.
-    pub fn copies(&self) -> i64 {
-        if self.pivot.is_some() { 1 } else { 2 }
     }
 }
 
@@ -118,13 +115,17 @@ impl Elimination {
                 return Ok(Some(Use::Operand(number)));
             }
         }
-        let fits = along.len() <= 2;
-        self.operands.push(Operand { access, along, pivot, is_inverted });
+        let (fits, copies) = (along.len() <= 2, if pivot.is_some() && self.rank() == 2 { 1 } else { 2 });
+        self.operands.push(Operand { access, along, pivot, is_inverted, copies });
         Ok(fits.then_some(Use::Operand(self.operands.len() - 1)))
     }
 
     pub(super) fn owned_index(&self, array: ArrayId) -> Option<usize> {
         self.owned.iter().position(|&(owned, _)| owned == array)
+    }
+
+    pub(super) fn pivot_operands(&self) -> Vec<usize> {
+        self.operands.iter().positions(|operand| operand.pivot.is_some()).collect()
     }
 
     /// The instances that use an operand.
@@ -148,7 +149,7 @@ impl Elimination {
 
     pub(super) fn shared_bytes(&self, model: &Model, tile: i64) -> i64 {
         let bytes = |operand: &Operand| {
-            let bytes = operand.copies() * operand.length(tile) * model.arrays[operand.access.array].element_bytes;
+            let bytes = operand.copies * operand.length(tile) * model.arrays[operand.access.array].element_bytes;
             (bytes + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES
         };
         self.operands.iter().map(bytes).sum::<i64>() + TICKET_BYTES

@@ -52,7 +52,7 @@ impl Scheme for Recurrence {
         let shared = shared.map(|(window, layout)| (element(window.array), layout.length)).collect_vec();
 
         let strips = counts[..last].iter().fold(Linear::from(1), |all, count| b.multiply(&all, count));
-        tasks::launch(b, &strips, self.tiling.threads, (&shared, &patch.registers(homes.model)), |b, task| {
+        tasks::launch(b, (&strips, 0), self.tiling.threads, (&shared, &patch.registers(homes.model)), |b, task| {
             let strip = b.unravel(&task.ticket, &counts[..last]);
             for (&start, first, index, &size) in izip!(&tile.start, &firsts, &strip, &sizes) {
                 b.bind(start, first + &(index * size));
@@ -66,6 +66,7 @@ impl Scheme for Recurrence {
                     [first, &end + -1].map(|point| b.divide(&(&point - &firsts[last]), &sizes[last].into()));
                 b.repeat((&from, &to), 1, |b, index| {
                     b.bind(tile.start[last], &firsts[last] + &(&index * sizes[last]));
+                    let task = &task.afresh(b);
                     let needs = self.needs_of(b, task, (&strip, &counts), &index);
                     let is_whole = b.formula(&whole, &known)?;
                     let versions = |b: &mut Builder, emit: &dyn Fn(&mut Builder, usize) -> Result<()>| {
@@ -85,6 +86,8 @@ impl Scheme for Recurrence {
                     } else {
                         versions(b, &|b, version| patch.steps(b, homes, task, &tile, &guards[version]))?;
                     }
+                    let task = &task.afresh(b);
+                    let mover = Mover { task, ..mover };
                     versions(b, &|b, version| traffic.copy(b, &mover, Way::Out, knowns[version], |_| true))?;
                     task.report(b, &(&index + 1))
                 })
