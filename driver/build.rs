@@ -22,6 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let archive = folder.join(target).join("runtime/libterrace_runtime.a");
     println!("cargo::rustc-env=TERRACE_RUNTIME_ARCHIVE={}", archive.display());
-    println!("cargo::rerun-if-changed=runtime");
+    for source in ["runtime", "../core/residency", "../core/timeline"] {
+        println!("cargo::rerun-if-changed={source}");
+    }
     Ok(())
 }

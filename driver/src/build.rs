@@ -8,7 +8,7 @@ use terrace_nvvm::{Backend, Cpu, exported_name, public_functions};
 use terrace_opt::write_output;
 
 use crate::cli::{BuildOptions, Emit};
-use crate::pipeline::{self, Target};
+use crate::pipeline::{self, Settings, Target};
 use crate::{failure, library};
 
 pub fn command(ir: &mut Ir, options: &BuildOptions) -> Result<()> {
@@ -22,7 +22,12 @@ pub fn command(ir: &mut Ir, options: &BuildOptions) -> Result<()> {
     let module = options.compile.load(ir)?;
     let interface = (options.emit == Emit::Lib).then(|| Interface::of(module, ir)).transpose()?;
     let arch = options.compile.arch.unwrap_or_default();
-    options.compile.transform(ir, module, target, arch)?;
+    let memory = options.compile.memory_in_effect(ir, target, None);
+    options.compile.transform(
+        ir,
+        module,
+        &Settings { memory, is_library: true, ..options.compile.settings(target, arch) },
+    )?;
     if options.emit == Emit::Gpu {
         return write_output(output, text::print(ir, module, options.compile.trace.printing()).as_bytes());
     }

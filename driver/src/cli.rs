@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use terrace_nvvm::Arch;
 use terrace_opt::TraceOptions;
 
-use crate::pipeline::{MappingOptions, Offload, Target};
+use crate::pipeline::{MappingOptions, Memory, Offload, Target};
 
 /// Compiles loop nests in MLIR's text to tiled GPU programs, and runs them.
 #[derive(Parser)]
@@ -59,6 +59,9 @@ pub struct RunOptions {
     /// Run no passes first, so that hand-written kernels are simulated just as they stand
     #[arg(long)]
     pub as_written: bool,
+    /// Write launches, transfers and waits to FILE, as a timeline that Perfetto opens
+    #[arg(long = "trace", value_name = "FILE")]
+    pub timeline: Option<PathBuf>,
     #[command(flatten)]
     pub compile: CompileOptions,
 }
@@ -169,6 +172,12 @@ pub struct CompileOptions {
     /// Which nests go to the GPU [default: always for sim, else auto]
     #[arg(long)]
     pub offload: Option<Offload>,
+    /// Where the program's buffers are
+    #[arg(long, default_value = "explicit")]
+    pub memory: Memory,
+    /// Make each transfer where it stands, and keep no data on the device between regions
+    #[arg(long)]
+    pub blocking_transfers: bool,
     /// Let all float ops be reassociated, contracted and approximated
     #[arg(long)]
     pub fast_math: bool,

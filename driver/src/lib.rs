@@ -30,6 +30,7 @@ pub fn registry() -> Registry {
     terrace_transforms::register(&mut registry);
     terrace_polyhedral::register(&mut registry);
     terrace_gpu_passes::register(&mut registry);
+    terrace_omp_passes::register(&mut registry);
     pipeline::register(&mut registry);
     advice::register(&mut registry);
     registry

@@ -5,10 +5,13 @@ use itertools::Itertools;
 use terrace_base::builtin;
 use terrace_core::pass::Observer;
 use terrace_core::prelude::*;
+use terrace_gpu_passes::{SplitTransfers, UseManagedMemory};
 use terrace_nvvm::Arch;
 use terrace_opt::Trace;
 use terrace_polyhedral::AffineToGpu;
 use terrace_polyhedral::report::NestReport;
+
+use terrace_runtime::DeviceInfo;
 
 use crate::cli::CompileOptions;
 
@@ -28,6 +31,14 @@ pub enum Offload {
     Always,
     /// All, or else fail
     Require,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Memory {
+    /// In the host's memory, with copies on the device
+    Explicit,
+    /// In managed memory, which the driver moves
+    Managed,
 }
 
 /// How nests are mapped to the GPU, where that is not left to terrace.
@@ -68,6 +79,11 @@ pub struct Settings {
     /// `None` is `Always` for the simulator, and `Auto` for a GPU.
     pub offload: Option<Offload>,
     pub fast_math: bool,
+    /// It is `Managed` only where that is in effect.
+    pub memory: Memory,
+    pub blocking_transfers: bool,
+    /// Whether C code calls the program, and frees what it returns.
+    pub is_library: bool,
     pub mapping: MappingOptions,
 }
 
@@ -81,7 +97,12 @@ impl Settings {
     /// The passes that come before the nests are looked at.
     fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
         let calls = self.is_for_gpu().then_some("libm-to-math,inline{only-in-loops}");
-        let passes = [calls, self.fast_math.then_some("fast-math")];
+        let openmp = match self.target {
+            Target::Interp => "omp-map-captures",
+            Target::Cpu => "omp-lower{host}",
+            Target::Cuda | Target::Sim => "omp-lower",
+        };
+        let passes = [calls, Some(openmp), self.fast_math.then_some("fast-math")];
         Pipeline::parse(registry, &passes.into_iter().flatten().join(","))
     }
 
@@ -114,11 +135,21 @@ impl Settings {
         let mut pipeline = self.preparation(registry)?;
         if self.is_for_gpu() {
             pipeline.add(self.offloading());
-            for name in
-                CLEANUP.split(',').chain(["gpu-kernel-outlining", "gpu-expand-subgroups", "stage-host-accesses"])
+            for name in ["omp-to-kernels"]
+                .into_iter()
+                .chain(CLEANUP.split(','))
+                .chain(["gpu-kernel-outlining", "gpu-expand-subgroups"])
             {
                 pipeline.add_named(registry, name, "")?;
             }
+            let is_managed = self.memory == Memory::Managed;
+            if is_managed || !self.blocking_transfers {
+                pipeline.add(SplitTransfers { always: is_managed });
+            }
+            if is_managed {
+                pipeline.add(UseManagedMemory { library: self.is_library });
+            }
+            pipeline.add_named(registry, "stage-host-accesses", "")?;
         }
         Ok(pipeline)
     }
@@ -148,13 +179,42 @@ impl CompileOptions {
     }
 
     pub(crate) fn settings(&self, target: Target, arch: Arch) -> Settings {
-        Settings { target, arch, offload: self.offload, fast_math: self.fast_math, mapping: self.mapping.clone() }
+        Settings {
+            target,
+            arch,
+            offload: self.offload,
+            fast_math: self.fast_math,
+            memory: Memory::Explicit,
+            blocking_transfers: self.blocking_transfers,
+            is_library: false,
+            mapping: self.mapping.clone(),
+        }
     }
 
-    /// Runs the pipeline for `target`, and shows what its passes report.
-    pub(crate) fn transform(&self, ir: &mut Ir, module: Op, target: Target, arch: Arch) -> Result<()> {
+    /// Managed memory is in effect if it is asked for, and both the target and its `gpu`, where that is known, have it.
+    pub(crate) fn memory_in_effect(&self, ir: &Ir, target: Target, gpu: Option<&DeviceInfo>) -> Memory {
+        let lack = match target {
+            Target::Cpu | Target::Interp => Some("this target has no device".into()),
+            Target::Cuda | Target::Sim => gpu
+                .filter(|gpu| !gpu.has_managed_memory)
+                .map(|gpu| format!("the {} cannot share it with the host, so transfers stay explicit", gpu.name)),
+        };
+        match lack.filter(|_| self.memory == Memory::Managed) {
+            Some(why) => {
+                terrace_opt::report(
+                    ir,
+                    &Diagnostic::remark(Loc::UNKNOWN, format_args!("managed memory is not used: {why}")),
+                );
+                Memory::Explicit
+            }
+            None => self.memory,
+        }
+    }
+
+    /// Runs the pipeline, and shows what its passes report.
+    pub(crate) fn transform(&self, ir: &mut Ir, module: Op, settings: &Settings) -> Result<()> {
         let mut trace = Trace::new(&self.trace);
-        let outcome = self.settings(target, arch).apply(ir, module, &mut trace);
+        let outcome = settings.apply(ir, module, &mut trace);
         let reported = ir.take_reported().into_iter();
         for diagnostic in reported.filter(|diagnostic| self.remarks || diagnostic.severity != Severity::Remark) {
             terrace_opt::report(ir, &diagnostic);
@@ -185,8 +245,16 @@ impl Run for GpuPipeline {
     fn run(&self, module: builtin::Module, cx: &mut PassCx) -> Result<()> {
         let offload = Some(Offload::from_str(&self.offload, false).map_err(|problem| module.error(cx, problem))?);
         let arch = self.arch.parse().map_err(|problem: String| module.error(cx, problem))?;
-        let settings =
-            Settings { target: Target::Sim, arch, offload, fast_math: false, mapping: MappingOptions::default() };
+        let settings = Settings {
+            target: Target::Sim,
+            arch,
+            offload,
+            fast_math: false,
+            memory: Memory::Explicit,
+            blocking_transfers: false,
+            is_library: false,
+            mapping: MappingOptions::default(),
+        };
         settings.apply(cx, *module, &mut ())
     }
 }

@@ -16,7 +16,10 @@ from minimise import minimise
 
 TIME_LIMIT_SECONDS = 60
 OUT_OF_TIME = "out of time"
-TARGETS = ["sim", "sim-device", "sim-sm_80", "cpu", "cuda", "cuda-device", "mlir-runner"]
+# What a suffix such as that of `sim-managed` adds to a target's options.
+VARIANTS = {"sm_80": "--arch=sm_80", "managed": "--memory=managed", "blocking": "--blocking-transfers"}
+TARGETS = ["sim", "cpu", "cuda", "mlir-runner"]
+TARGETS += [f"{target}-{variant}" for target in ("sim", "cuda") for variant in ("device", *VARIANTS)]
 
 
 @dataclass
@@ -42,10 +45,9 @@ def with_device_data(text: str) -> str:
 def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
     if target.endswith("-device"):
         return run(with_device_data(text), target.removesuffix("-device"))
-    options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(target, [])
-    command = ["terrace", "run", "-", "--target", target, *options]
-    if target == "sim-sm_80":
-        command[-1:] = ["sim", "--counters", "--arch=sm_80"]
+    name, _, variant = target.partition("-")
+    options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(name, [])
+    command = ["terrace", "run", "-", "--target", name, *options, *VARIANTS.get(variant, "").split()]
     if target == "mlir-runner":
         command = [str(Path(__file__).resolve().parents[1] / "interp/Inputs/upstream"), "-"]
     try:

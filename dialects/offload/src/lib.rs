@@ -3,7 +3,12 @@
 //! `[first to end]` is a half-open range of the outermost dimension, with the other dimensions whole. A rank-0 memref
 //! has one row. The range is empty if `end <= first`, and is trusted over the memref's own outermost size.
 
-mod eval;
+mod environment;
+pub mod eval;
+mod managed;
+
+pub use environment::*;
+pub use managed::*;
 
 use terrace_core::prelude::*;
 
@@ -40,6 +45,10 @@ pub struct Map<T: StridedMemRef> {
     first: Operand<Index>,
     end: Operand<Index>,
     copy: Operand<I1>,
+    /// The buffer may be one that an earlier region has left on the device. Its `offload.unmap` is `async` too, has the
+    /// same rows, and copies back if kernels write.
+    #[name = "async"]
+    is_async: Flag,
     result: Def<T>,
 }
 
@@ -56,6 +65,9 @@ pub struct Unmap<T: StridedMemRef> {
     first: Operand<Index>,
     end: Operand<Index>,
     copy: Operand<I1>,
+    /// The rows stay on the device, and are not copied back, until an `offload.wait`.
+    #[name = "async"]
+    is_async: Flag,
 }
 
 /// Gives, for each source, a memref with the same sizes, strides and contents that the host can reach.
@@ -106,6 +118,10 @@ pub struct Unstage<T: StridedMemRef> {
 dialect! {
     name: "offload",
     doc: "Buffers that move between host and device. An extension of terrace's: upstream MLIR has no such dialect.",
-    ops: [Disjoint, Injective, Map, Unmap, Stage, Unstage],
+    ops: [
+        Disjoint, Injective, Map, Unmap, Stage, Unstage,
+        Enter, Exit, Update, Lookup, Prefetch, WriteBack, Wait, WaitAll, OnDevice, Alloc, Free, Managed,
+    ],
+    enums: [Mode, Access],
     setup: eval::setup,
 }

@@ -17,7 +17,7 @@ pub(crate) const BINDING: [&str; 8] = [
 ];
 
 /// The operand field or the property called `name`.
-pub(crate) fn field(def: &OpDef, name: &str) -> Option<Field> {
+pub fn field(def: &OpDef, name: &str) -> Option<Field> {
     let operand = def.operands.iter().position(|group| group.name == name);
     operand.map(Field::Operand).or_else(|| def.prop_index(name).map(Field::Prop))
 }
@@ -46,6 +46,11 @@ pub fn bindings(op: Op, ir: &Ir, name: &str) -> Vec<(Value, Value)> {
 /// The `omp.map.info` ops of `map_entries`.
 pub fn maps(op: Op, ir: &Ir) -> Vec<MapInfo> {
     operands(op, ir, "map_vars").iter().filter_map(|map| map.defined_by(ir)).collect()
+}
+
+/// Each map of the field `name`, with the argument that stands for it in the region.
+pub fn mapped(op: Op, ir: &Ir, name: &str) -> Vec<(MapInfo, Value)> {
+    bindings(op, ir, name).into_iter().filter_map(|(map, arg)| Some((map.defined_by(ir)?, arg))).collect()
 }
 
 /// An item of a `private` or `reduction` clause.

@@ -4,6 +4,7 @@ mod atomics;
 mod attrs;
 pub mod clauses;
 mod eval;
+mod passing;
 mod recipes;
 mod syntax;
 mod target;
@@ -11,6 +12,7 @@ mod threads;
 
 pub use atomics::*;
 pub use attrs::*;
+pub use passing::*;
 pub use recipes::*;
 pub use target::*;
 pub use threads::*;

@@ -106,6 +106,35 @@ pub struct Target {
     body: Region,
 }
 
+impl Target {
+    /// Inserts an empty region with these maps and no other clauses.
+    pub fn with_maps(rw: &mut Rewriter, maps: &[Value]) -> Target {
+        let op = Target::build(
+            rw,
+            &[],
+            &[],
+            &[],
+            None,
+            &[],
+            &[],
+            None,
+            &[],
+            &[],
+            maps,
+            &[],
+            None,
+            None,
+            false,
+            None,
+            false,
+            None,
+            false,
+        );
+        rw.fill(op.body(rw), &rw.types_of(maps), |rw, _| Terminator::build(rw));
+        op
+    }
+}
+
 /// Whether `op` is a target region, or moves data for one.
 pub fn is_device_construct(op: Op, ir: &Ir) -> bool {
     [Target::NAME, TargetData::NAME, TargetEnterData::NAME, TargetExitData::NAME, TargetUpdate::NAME]

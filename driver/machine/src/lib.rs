@@ -4,16 +4,16 @@
 
 use std::io::Write;
 
-use terrace_core::exec::vm::{Allocation, Bits, BufferId, Dim, Fault, Lifetime, Machine, Space, View, fault};
-pub use terrace_core::exec::vm::{Counters, KernelCounters, Target, Traffic, Transfers};
+use terrace_core::exec::vm::{Allocation, Bits, BufferId, Dim, Fault, Lifetime, Machine, View, fault};
+pub use terrace_core::exec::vm::{Counters, KernelCounters, Space, Target, Traffic, Transfers};
 use terrace_core::exec::{Executable, Layout, Shape, vm};
 use terrace_core::prelude::{Callable, Diagnostic, Ir, Op, Result, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub target: Target,
-    /// Whether `sim` finds the buffer arguments in device memory.
-    pub arguments_on_device: bool,
+    /// Where the buffer arguments are: in host, device or managed memory.
+    pub arguments_in: Space,
     /// The shared memory that `sim` lets a block have.
     pub most_shared_bytes: usize,
 }
@@ -74,11 +74,11 @@ pub fn run(
     let executable = Executable::new(ir, function)?;
     let mut machine = Machine::new(&executable.program, options.target, stdout);
     machine.most_shared_bytes = options.most_shared_bytes;
-    let space = if options.arguments_on_device { Space::Device } else { Space::Host };
+
     let mut call = || {
         let (mut words, mut buffers) = (Vec::new(), Vec::new());
         for (position, (argument, &ty)) in arguments.iter().zip(&signature.inputs).enumerate() {
-            let passed = pass(&mut machine, ir, ty, argument, space, &mut words);
+            let passed = pass(&mut machine, ir, ty, argument, options.arguments_in, &mut words);
             buffers.push(passed.map_err(|fault| Fault::new(format_args!("argument {position}: {}", fault.message)))?);
         }
         let words = machine.call(executable.entry, &words)?;
@@ -111,7 +111,7 @@ fn pass(
         (Argument::Buffer { data, offset, sizes, strides }, Some(layout @ Layout::MemRef { rank, element_bytes })) => {
             let buffer = machine.allocate(Allocation::new(
                 space,
-                Lifetime::Static,
+                if space == Space::Managed { Lifetime::Managed } else { Lifetime::Static },
                 data.len(),
                 element_bytes,
                 Executable::ENTRY_SITE,

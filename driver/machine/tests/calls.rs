@@ -43,7 +43,15 @@ fn call(entry: &str, arguments: &mut [Argument], arguments_on_device: bool) -> R
         module,
         entry,
         arguments,
-        Options { target: Target::Sim, arguments_on_device, most_shared_bytes: 0 },
+        Options {
+            target: Target::Sim,
+            arguments_in: if arguments_on_device {
+                terrace_machine::Space::Device
+            } else {
+                terrace_machine::Space::Host
+            },
+            most_shared_bytes: 0,
+        },
         &mut Vec::new(),
     )
 }

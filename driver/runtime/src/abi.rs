@@ -7,17 +7,22 @@
 
 use std::slice;
 
+use terrace_residency::{Access, Mode, Step};
+
 use crate::cuda::Result;
 use crate::device::{self, Kernel};
 use crate::tensor_map::TensorMap;
-use crate::transfer;
 use crate::view::View;
+use crate::{courier, environment, managed, transfer};
 
 const HEADER_WORDS: usize = 6;
 
 fn or_exit<T>(result: Result<T>) -> T {
     result.unwrap_or_else(|error| {
         eprintln!("terrace: error: {error}");
+        // Nothing may be freed under a transfer. A second failure would tell nothing new.
+        _ = courier::finish_all();
+        device::free_all();
         std::process::exit(1)
     })
 }
@@ -44,6 +49,89 @@ pub unsafe extern "C" fn terrace_map(mut words: *mut i64, copy: u64) -> u64 {
 pub unsafe extern "C" fn terrace_unmap(mut words: *mut i64, mapped: u64, copy: u64) {
     // SAFETY: the caller's promise.
     or_exit(unsafe { transfer::unmap(&next_view(&mut words), mapped, copy != 0) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_borrow(mut words: *mut i64, copy: u64) -> u64 {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { environment::borrow(&next_view(&mut words), copy != 0) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_give_back(mut words: *mut i64, mapped: u64, copy: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { environment::give_back(&next_view(&mut words), mapped, copy != 0) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_enter(mut words: *mut i64, mode: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { environment::step(Step::Enter, &next_view(&mut words), Mode::from_bits(mode as u32)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_exit(mut words: *mut i64, mode: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { environment::step(Step::Exit, &next_view(&mut words), Mode::from_bits(mode as u32)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_update(mut words: *mut i64, mode: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { environment::step(Step::Update, &next_view(&mut words), Mode::from_bits(mode as u32)) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_lookup(mut words: *mut i64, or_null: u64) -> u64 {
+    // SAFETY: the caller's promise.
+    or_exit(environment::lookup(&unsafe { next_view(&mut words) }, or_null != 0))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_prefetch(mut words: *mut i64, copy: u64, unless_present: u64) {
+    // SAFETY: the caller's promise.
+    or_exit(if copy == 0 {
+        Ok(())
+    } else {
+        unsafe { environment::prefetch(&next_view(&mut words), unless_present != 0) }
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_write_back(mut words: *mut i64) {
+    // SAFETY: the caller's promise.
+    or_exit(environment::write_back(&unsafe { next_view(&mut words) }))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_wait(mut words: *mut i64, access: usize) {
+    // SAFETY: the caller's promise.
+    or_exit(environment::wait(&unsafe { next_view(&mut words) }, Access::ALL[access]))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_managed_global(mut words: *mut i64) -> u64 {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe {
+        let global = next_view(&mut words);
+        managed::for_global(global.base, global.span_bytes())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn terrace_wait_all() {
+    or_exit(environment::wait_for_all())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn terrace_managed_alloc(bytes: usize) -> u64 {
+    or_exit(managed::allocate(bytes))
+}
+
+/// Returns 0, and does nothing, for ordinary memory.
+#[unsafe(no_mangle)]
+pub extern "C" fn terrace_managed_free(address: u64) -> u64 {
+    or_exit(managed::free(address)).into()
 }
 
 /// Replaces the aligned pointer of each record by that of its staged memref.
@@ -78,7 +166,7 @@ pub unsafe extern "C" fn terrace_injective(mut words: *mut i64) -> u64 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn terrace_alloc(bytes: usize, managed: u64) -> u64 {
-    or_exit(device::allocate(bytes, managed != 0))
+    or_exit(environment::allocate(bytes, managed != 0))
 }
 
 #[unsafe(no_mangle)]

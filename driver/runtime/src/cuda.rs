@@ -5,9 +5,11 @@ use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use cudarc::driver::result::DriverError;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUjit_option, CUmemorytype, CUpointer_attribute, CUresult};
+use terrace_timeline::{self as timeline, Track};
 
 /// What went wrong, as one line for the user.
 #[derive(Clone, Debug)]
@@ -51,6 +53,7 @@ pub struct Driver(());
 pub struct Context {
     /// Unlike a context's handle, never used again after the context is destroyed.
     pub id: u64,
+    handle: usize,
 }
 
 /// The GPU that programs run on.
@@ -58,6 +61,8 @@ pub struct DeviceInfo {
     pub name: String,
     /// Ten times the major version plus the minor one: 90 for an H100.
     pub compute_capability: u32,
+    /// Whether the host may use managed memory while kernels run.
+    pub has_managed_memory: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +79,16 @@ pub struct Module(usize);
 
 #[derive(Clone, Copy)]
 pub struct Function(usize);
+
+/// A moment in the default stream.
+pub struct Event(usize);
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the event is live, and this is its last use.
+        unsafe { sys::cuEventDestroy_v2(self.0 as sys::CUevent) };
+    }
+}
 
 impl Driver {
     pub fn load() -> &'static Result<Driver> {
@@ -123,8 +138,12 @@ impl Driver {
             }
             call!(cuCtxGetId(context, &mut id))?;
         }
-        Ok(Context { id })
+        Ok(Context { id, handle: context as usize })
     }
+}
+
+fn transfer(track: Track, bytes: usize, copy: impl FnOnce() -> Result) -> Result {
+    timeline::timed(track, "copy", Some(bytes as u64), copy)
 }
 
 fn no_gpu(cause: Error) -> Error {
@@ -133,7 +152,7 @@ fn no_gpu(cause: Error) -> Error {
 
 impl Context {
     pub fn device_info(self) -> Result<DeviceInfo> {
-        let (mut device, mut major, mut minor, mut name) = (0, 0, 0, [0u8; 256]);
+        let (mut device, mut major, mut minor, mut managed, mut name) = (0, 0, 0, 0, [0u8; 256]);
         // SAFETY: every pointer is to a writable local, and `name` has the stated length.
         unsafe {
             use CUdevice_attribute::*;
@@ -141,8 +160,38 @@ impl Context {
             call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
             call!(cuDeviceGetAttribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
             call!(cuDeviceGetAttribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
+            call!(cuDeviceGetAttribute(&mut managed, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device))?;
         }
-        Ok(DeviceInfo { name: text_before_nul(&name), compute_capability: (major * 10 + minor) as u32 })
+        Ok(DeviceInfo {
+            name: text_before_nul(&name),
+            compute_capability: (major * 10 + minor) as u32,
+            has_managed_memory: managed != 0,
+        })
+    }
+
+    /// Makes this the context of the calling thread too.
+    pub fn make_current(self) -> Result {
+        // SAFETY: the thread that has the context waits for this one's work.
+        unsafe { call!(cuCtxSetCurrent(self.handle as sys::CUcontext)) }
+    }
+
+    /// The moment when the work queued so far is done.
+    pub fn mark(self) -> Result<Event> {
+        let mut event = null_mut();
+        // SAFETY: `event` is writable, and then live.
+        unsafe {
+            call!(cuEventCreate(&mut event, 0))?;
+            let owned = Event(event as usize);
+            call!(cuEventRecord(event, null_mut())).map(|()| owned)
+        }
+    }
+
+    /// The time between two moments that have passed.
+    pub fn elapsed(self, from: &Event, to: &Event) -> Result<Duration> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live, and `milliseconds` is writable.
+        unsafe { call!(cuEventElapsedTime(&mut milliseconds, from.0 as sys::CUevent, to.0 as sys::CUevent)) }?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 
     pub fn total_memory(self) -> Result<usize> {
@@ -185,6 +234,10 @@ impl Context {
     /// Frees what [`Context::allocate`] gave, once the work that may use it is done.
     pub fn free(self, address: u64) -> Result {
         self.synchronize()?;
+        self.free_at_once(address)
+    }
+
+    pub fn free_at_once(self, address: u64) -> Result {
         // SAFETY: the driver checks the address, and Rust holds no reference into device memory.
         unsafe { call!(cuMemFree_v2(address)) }
     }
@@ -200,7 +253,7 @@ impl Context {
     /// `bytes` bytes at `host` are readable.
     pub unsafe fn upload(self, device: u64, host: u64, bytes: usize) -> Result {
         // SAFETY: the caller's promise.
-        unsafe { call!(cuMemcpyHtoD_v2(device, host as *const c_void, bytes)) }
+        transfer(Track::ToDevice, bytes, || unsafe { call!(cuMemcpyHtoD_v2(device, host as *const c_void, bytes)) })
     }
 
     /// Uploads `count` runs of `bytes` bytes, which lie `pitch` apart on both sides.
@@ -227,7 +280,7 @@ impl Context {
             Height: count,
         };
         // SAFETY: the caller's promise.
-        unsafe { call!(cuMemcpy2DUnaligned_v2(&copy)) }
+        transfer(Track::ToDevice, bytes * count, || unsafe { call!(cuMemcpy2DUnaligned_v2(&copy)) })
     }
 
     /// Returns once earlier work and the copy are done.
@@ -236,7 +289,7 @@ impl Context {
     /// `bytes` bytes at `host` are writable.
     pub unsafe fn download(self, host: u64, device: u64, bytes: usize) -> Result {
         // SAFETY: the caller's promise.
-        unsafe { call!(cuMemcpyDtoH_v2(host as *mut c_void, device, bytes)) }
+        transfer(Track::ToHost, bytes, || unsafe { call!(cuMemcpyDtoH_v2(host as *mut c_void, device, bytes)) })
     }
 
     /// # Safety

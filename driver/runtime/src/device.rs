@@ -6,9 +6,12 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::sync::{Mutex, PoisonError};
 
+use terrace_timeline::{self as timeline, Track};
+
 use crate::cuda::{Context, DeviceInfo, Driver, Error, Function, Memory, Module, Result};
 use crate::pool::Pool;
 use crate::view::View;
+use crate::{environment, stopwatch};
 
 /// A constant record in the compiled program, one for each kernel. Its address is the kernel's identity.
 #[repr(C)]
@@ -40,12 +43,31 @@ fn with_state<T>(context: Context, action: impl FnOnce(&mut State) -> T) -> T {
 /// The context for work that this thread is about to queue.
 pub fn context() -> Result<Context> {
     PENDING.set(true);
+    current_context()
+}
+
+pub fn current_context() -> Result<Context> {
     Driver::load().clone()?.context()
+}
+
+/// Whether work that this thread has queued may still be running.
+pub fn is_busy() -> bool {
+    PENDING.get()
+}
+
+/// Frees all memory of this thread's context, before the process ends with an error.
+pub fn free_all() {
+    if let Ok(driver) = Driver::load()
+        && driver.is_initialised()
+        && let Ok(context) = driver.context()
+    {
+        with_state(context, |state| std::mem::take(&mut state.pool)).free_all(context);
+    }
 }
 
 /// The GPU that programs would run on, or why there is none.
 pub fn device_info() -> Result<DeviceInfo> {
-    Driver::load().clone()?.context()?.device_info()
+    current_context()?.device_info()
 }
 
 /// Where `view` lies. Does not start the driver, so code that stays on the host runs without a GPU.
@@ -59,13 +81,14 @@ pub fn memory_of(view: &View) -> Result<Memory> {
 /// Waits for the work that this thread has queued.
 pub fn synchronize() -> Result {
     if PENDING.get() {
-        context()?.synchronize()?;
+        timeline::timed(Track::Host, "wait", None, || context()?.synchronize())?;
         PENDING.set(false);
     }
     Ok(())
 }
 
-pub fn allocate(bytes: usize, managed: bool) -> Result<u64> {
+/// `None` if there is no room.
+pub fn try_allocate(bytes: usize, managed: bool) -> Result<Option<u64>> {
     let context = context()?;
     with_state(context, |state| state.pool.allocate(context, bytes, managed))
 }
@@ -80,9 +103,10 @@ pub fn launch_count() -> u64 {
     LAUNCHES.get()
 }
 
-/// Runs `action` on the device addresses of copies of `buffers`, and then copies them back.
-pub fn with_device_copies<T>(buffers: &mut [&mut [u8]], action: impl FnOnce(&[u64]) -> T) -> Result<T> {
-    let addresses = buffers.iter().map(|bytes| allocate(bytes.len(), false)).collect::<Result<Vec<_>>>()?;
+/// Runs `action` on the addresses of device or managed copies of `buffers`, and then copies them back.
+pub fn with_device_copies<T>(buffers: &mut [&mut [u8]], managed: bool, action: impl FnOnce(&[u64]) -> T) -> Result<T> {
+    let addresses =
+        buffers.iter().map(|bytes| environment::allocate(bytes.len(), managed)).collect::<Result<Vec<_>>>()?;
     for (bytes, &address) in buffers.iter().zip(&addresses).filter(|(bytes, _)| !bytes.is_empty()) {
         // SAFETY: the slice has this length.
         unsafe { context()?.upload(address, bytes.as_ptr() as u64, bytes.len()) }?;
@@ -116,7 +140,7 @@ pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[*co
     // SAFETY: the caller's promise.
     unsafe {
         with_state(context, |state| state.function(context, kernel, name, shape[6]))
-            .and_then(|function| context.launch(function, shape, parameters))
+            .and_then(|function| stopwatch::timed(context, name, || context.launch(function, shape, parameters)))
             .map_err(failed)
     }
 }

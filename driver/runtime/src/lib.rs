@@ -7,17 +7,22 @@
 //! Compiled functions have no way to return an error, so a failure prints one line and exits with status 1.
 
 mod abi;
+mod courier;
 mod cuda;
 mod device;
+mod environment;
 mod floats;
+mod managed;
 mod pool;
 mod print;
+mod stopwatch;
 mod tensor_map;
 mod transfer;
 mod view;
 
 pub use cuda::{DeviceInfo, Error};
 pub use device::{device_info, launch_count, with_device_copies};
+pub use stopwatch::record_kernels;
 pub use view::{Dim, offsets};
 
 macro_rules! symbol_table {
@@ -31,7 +36,10 @@ pub fn symbols() -> Vec<(&'static str, *const ())> {
     symbol_table! {
         abi: terrace_map, terrace_unmap, terrace_stage, terrace_unstage, terrace_disjoint, terrace_injective,
             terrace_alloc, terrace_free, terrace_memcpy, terrace_memset, terrace_host_register,
-            terrace_host_unregister, terrace_launch, terrace_tensor_map, terrace_synchronize, _mlir_ciface_terrace_bytes_at,
+            terrace_host_unregister, terrace_launch, terrace_borrow, terrace_give_back, terrace_enter, terrace_exit,
+            terrace_update, terrace_lookup, terrace_prefetch, terrace_write_back, terrace_wait, terrace_wait_all,
+            terrace_managed_alloc, terrace_managed_free, terrace_managed_global,
+            terrace_tensor_map, terrace_synchronize, _mlir_ciface_terrace_bytes_at,
             memrefCopy;
         print: printI64, printU64, printF16, printBF16, printF32, printF64, printString, printOpen, printClose,
             printComma, printNewline;

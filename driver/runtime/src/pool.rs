@@ -1,8 +1,8 @@
 //! Keeps released device buffers for later calls, as the driver takes far longer to allocate than to launch.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cuda::{Context, Error, Result};
+use crate::cuda::{Context, Result};
 
 /// What the driver aligns allocations to.
 pub const ALIGNMENT: usize = 256;
@@ -17,36 +17,34 @@ pub struct Pool {
     idle: BTreeSet<(usize, u64)>,
     idle_bytes: usize,
     idle_limit: Option<usize>,
-    /// The size of each buffer in use. Managed buffers are not pooled, and not listed.
-    lent: HashMap<u64, usize>,
+    /// The size of each buffer in use. Managed buffers are not pooled, and have none.
+    lent: BTreeMap<u64, Option<usize>>,
 }
 
 impl Pool {
-    pub fn allocate(&mut self, context: Context, bytes: usize, managed: bool) -> Result<u64> {
-        let no_room = || Error(format!("the GPU has no room for a buffer of {bytes} bytes"));
-        let size = bytes.max(1).checked_next_multiple_of(ALIGNMENT).ok_or_else(no_room)?;
+    /// `None` if there is no room.
+    pub fn allocate(&mut self, context: Context, bytes: usize, managed: bool) -> Result<Option<u64>> {
+        let Some(size) = bytes.max(1).checked_next_multiple_of(ALIGNMENT) else { return Ok(None) };
         let fitting = self.idle.range((size, 0)..=(size.saturating_mul(2), u64::MAX)).next().copied();
         if let Some((size, address)) = fitting.filter(|_| !managed) {
             self.idle.remove(&(size, address));
             self.idle_bytes -= size;
-            self.lent.insert(address, size);
-            return Ok(address);
+            self.lent.insert(address, Some(size));
+            return Ok(Some(address));
         }
         let address = match context.allocate(size, managed)? {
-            Some(address) => address,
+            Some(address) => Some(address),
             None => {
                 self.shrink_to(context, 0)?;
-                context.allocate(size, managed)?.ok_or_else(no_room)?
+                context.allocate(size, managed)?
             }
         };
-        if !managed {
-            self.lent.insert(address, size);
-        }
+        self.lent.extend(address.map(|address| (address, (!managed).then_some(size))));
         Ok(address)
     }
 
     pub fn release(&mut self, context: Context, address: u64) -> Result {
-        let Some(size) = self.lent.remove(&address) else { return context.free(address) };
+        let Some(size) = self.lent.remove(&address).flatten() else { return context.free(address) };
         self.idle.insert((size, address));
         self.idle_bytes += size;
         let limit = match self.idle_limit {
@@ -54,6 +52,14 @@ impl Pool {
             None => *self.idle_limit.insert(context.total_memory()? / IDLE_FRACTION),
         };
         self.shrink_to(context, limit)
+    }
+
+    /// Frees every buffer, in use or not, as far as the driver still can.
+    pub fn free_all(self, context: Context) {
+        _ = context.synchronize();
+        for address in self.lent.into_keys().chain(self.idle.into_iter().map(|(_, address)| address)) {
+            _ = context.free_at_once(address);
+        }
     }
 
     fn shrink_to(&mut self, context: Context, limit: usize) -> Result {

@@ -68,7 +68,7 @@ pub unsafe fn map(view: &View, copy: bool) -> Result<u64> {
     let span = view.span();
     // Pad so that the new aligned pointer is aligned: kernels test it before they use wide accesses.
     let padding = span.start.wrapping_sub(view.base) % ALIGNMENT as u64;
-    let buffer = device::allocate(padding as usize + view.span_bytes(), false)?;
+    let buffer = crate::environment::allocate(padding as usize + view.span_bytes(), false)?;
     if copy {
         // SAFETY: the span lies in one allocation, so its gaps are readable too.
         unsafe { context()?.upload(buffer + padding, span.start, view.span_bytes()) }?;
@@ -76,6 +76,11 @@ pub unsafe fn map(view: &View, copy: bool) -> Result<u64> {
     let base = view.moved(span.start, buffer + padding).base;
     MAPPED.with_borrow_mut(|mapped| mapped.push(Mirror { bases: (view.base, base), span, storage: buffer }));
     Ok(base)
+}
+
+/// Whether a [`map`] of `view` gave `base`.
+pub fn is_mapped(view: &View, base: u64) -> bool {
+    MAPPED.with_borrow(|mapped| mapped.iter().any(|copy| copy.bases == (view.base, base)))
 }
 
 /// Ends the [`map`] of `view` that gave `base`.
@@ -191,7 +196,7 @@ pub unsafe fn copy_on_host(to: &View, from: &View) {
 }
 
 /// Copies between non-empty views of one layout, and leaves the host's gaps alone.
-unsafe fn download(host: &View, device: &View) -> Result {
+pub unsafe fn download(host: &View, device: &View) -> Result {
     // SAFETY: the caller's promise.
     unsafe {
         if host.is_dense() {
@@ -204,7 +209,7 @@ unsafe fn download(host: &View, device: &View) -> Result {
 }
 
 /// Copies between non-empty views of one layout, and leaves the device's gaps alone.
-unsafe fn upload(device: &View, host: &View) -> Result {
+pub unsafe fn upload(device: &View, host: &View) -> Result {
     let (context, mut runs) = (context()?, device.runs());
     let inner = runs.dims.pop_if(|dim| dim.stride <= MAX_PITCH);
     let (to, from, bytes) = (device.span().start, host.span().start, runs.bytes as usize);

@@ -3,12 +3,14 @@
 mod native;
 mod process;
 mod program;
+mod trace;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use terrace_base::func::Func;
 use terrace_core::prelude::*;
+use terrace_machine::Space;
 use terrace_nvvm::Arch;
 use terrace_opt::write_output;
 use terrace_runtime::DeviceInfo;
@@ -18,7 +20,7 @@ pub use program::{Call, Outcome, Program, find_entry};
 use crate::cli::{RunOptions, RunTarget};
 use crate::data::{Data, Tolerance, parse_argument};
 use crate::failure;
-use crate::pipeline::Target;
+use crate::pipeline::{Memory, Settings, Target};
 
 const UNSUPPORTED_RESULT: &str = "can only return numbers and strided memrefs of numbers";
 /// How often `--time` calls a GPU program again, as its first call also loads the kernels.
@@ -31,8 +33,14 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
     let original = options.check.then(|| ir.clone_detached(module, &mut Mapping::new()));
 
     let start = Instant::now();
+    let memory =
+        options.compile.memory_in_effect(ir, place.target, place.gpu.as_ref().and_then(|gpu| gpu.as_ref().ok()));
     if !options.as_written {
-        options.compile.transform(ir, module, place.target, place.arch)?;
+        options.compile.transform(
+            ir,
+            module,
+            &Settings { memory, ..options.compile.settings(place.target, place.arch) },
+        )?;
     }
     let tolerance = Tolerance::for_program(module, ir);
     let program = Program::new(ir, module, &options.entry, place.target, place.arch)?;
@@ -40,8 +48,17 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
 
     let warm_calls = if options.time && place.target == Target::Cuda { WARM_CALLS } else { 0 };
     let untouched = if options.check || warm_calls > 0 { inputs.clone() } else { Vec::new() };
-    let (mut outputs, how) = (inputs, Call { device_args: options.device_args, capture: options.check, repeats: 0 });
-    let outcome = program.call(ir, &mut outputs, how)?;
+    let arguments_in = match memory {
+        _ if options.device_args => Space::Device,
+        Memory::Managed => Space::Managed,
+        Memory::Explicit => Space::Host,
+    };
+    let (mut outputs, how) = (inputs, Call { arguments_in, capture: options.check, repeats: 0 });
+    let mut call = || program.call(ir, &mut outputs, how);
+    let outcome = match &options.timeline {
+        Some(file) => trace::record(file, &options.entry, call)?,
+        None => call()?,
+    };
     write_output(Path::new("-"), &outcome.printed)?;
 
     for (index, result) in outcome.results.iter().enumerate() {
@@ -69,7 +86,7 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
         save(folder, &outputs, &outcome.results)?;
     }
     match original {
-        Some(original) => Check { original, entry: &options.entry, inputs: untouched, tolerance }.run(
+        Some(original) => Check { original, entry: &options.entry, inputs: untouched, tolerance, memory }.run(
             ir,
             place.target,
             &outputs,
@@ -177,17 +194,28 @@ struct Check<'a> {
     entry: &'a str,
     inputs: Vec<Data>,
     tolerance: Tolerance,
+    memory: Memory,
 }
 
 impl Check<'_> {
     /// Runs it, and compares with what `target` gave.
     fn run(mut self, ir: &mut Ir, target: Target, outputs: &[Data], outcome: &Outcome) -> Result<()> {
-        let by_hand = self.original.walk(ir).any(|op| terrace_gpu_passes::uses_device(op, ir));
+        let by_hand = self
+            .original
+            .walk(ir)
+            .any(|op| terrace_gpu_passes::uses_device(op, ir) || terrace_omp::is_device_construct(op, ir));
         // The interpreter is too slow for the sizes that are worth a GPU.
         let (reference, name) = match target {
             Target::Cuda if !by_hand => (Target::Cpu, "cpu"),
             _ => (Target::Interp, "interp"),
         };
+        // A target region has no copies of its own on the CPU, nor in managed memory.
+        let openmp = match reference {
+            Target::Cpu => "omp-lower{host}",
+            _ if target == Target::Cpu || self.memory == Memory::Managed => "omp-map-captures{host}",
+            _ => "omp-map-captures",
+        };
+        Pipeline::parse(ir.registry(), openmp)?.run(ir, self.original, &mut ())?;
         let program = Program::new(ir, self.original, self.entry, reference, Arch::default())?;
         let expected = program.call(ir, &mut self.inputs, Call { capture: true, ..Call::default() })?;
         let tolerance = self.tolerance;

@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 
 use terrace_base::func::Func;
 use terrace_core::prelude::*;
+use terrace_machine::Space;
 use terrace_nvvm::{Arch, Backend, Executable};
 
 use super::process;
@@ -37,10 +38,11 @@ impl Compiled {
     pub fn call(
         &self,
         arguments: &mut [Data],
-        on_device: bool,
+        space: Space,
         timed: impl FnOnce(&mut dyn FnMut()),
     ) -> Result<Vec<Data>> {
-        if on_device && self.results.iter().any(|(_, rank)| rank.is_some()) {
+        let returns_memref = self.results.iter().any(|(_, rank)| rank.is_some());
+        if space == Space::Device && returns_memref {
             return Err(failure("--device-args cannot be used with a function that returns a memref"));
         }
         let (mut slots, mut pointer_slots, mut buffers) = (Vec::new(), Vec::new(), Vec::new());
@@ -63,8 +65,12 @@ impl Compiled {
             // SAFETY: the slots follow the function's type, and describe buffers that are borrowed for the call.
             timed(&mut || unsafe { self.executable.call(&slots, &mut returned) });
         };
-        if on_device {
-            process::report_crashes(|| terrace_runtime::with_device_copies(&mut buffers, call)).map_err(failure)?;
+        // A result may be a view of an argument, which must then outlive the call.
+        if space != Space::Host && !returns_memref {
+            process::report_crashes(|| {
+                terrace_runtime::with_device_copies(&mut buffers, space == Space::Managed, call)
+            })
+            .map_err(failure)?;
         } else {
             let addresses: Vec<_> = buffers.iter_mut().map(|bytes| bytes.as_mut_ptr() as u64).collect();
             process::report_crashes(|| call(&addresses));

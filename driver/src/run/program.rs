@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use terrace_base::func::Func;
 use terrace_core::prelude::*;
-use terrace_machine::{self as machine, Argument, Counters, Returned};
+use terrace_machine::{self as machine, Argument, Counters, Returned, Space};
 use terrace_nvvm::Arch;
 
 use super::native::Compiled;
@@ -29,8 +29,8 @@ enum Engine {
 /// How to make a call.
 #[derive(Clone, Copy, Default)]
 pub struct Call {
-    /// Copy the arrays to the device before the call, and back after it.
-    pub device_args: bool,
+    /// The memory that the arrays are copied to before the call, and back from after it.
+    pub arguments_in: Space,
     /// Keep what the program prints in the [`Outcome`], in place of showing it. For machine code this redirects the
     /// standard output of the whole process during the call.
     pub capture: bool,
@@ -82,7 +82,7 @@ impl Program {
             Engine::Native(compiled) => {
                 let time = &mut outcome.time;
                 let mut call = || {
-                    compiled.call(arguments, how.device_args, |call| {
+                    compiled.call(arguments, how.arguments_in, |call| {
                         let timed = |_| {
                             let start = Instant::now();
                             call();
@@ -121,7 +121,7 @@ impl Program {
         });
         let mut arguments: Vec<_> = borrowed.collect();
         let most_shared_bytes = self.arch.most_shared_bytes();
-        let options = machine::Options { target, arguments_on_device: how.device_args, most_shared_bytes };
+        let options = machine::Options { target, arguments_in: how.arguments_in, most_shared_bytes };
         let mut shown = io::BufWriter::new(io::stdout());
         let output: &mut dyn Write = if how.capture { &mut outcome.printed } else { &mut shown };
         let start = Instant::now();

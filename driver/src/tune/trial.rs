@@ -5,6 +5,7 @@ use std::fmt;
 
 use terrace_core::prelude::*;
 use terrace_machine::KernelCounters;
+use terrace_machine::Space;
 use terrace_polyhedral::report::NestReport;
 
 use super::settings::Settings;
@@ -99,7 +100,14 @@ impl Trials {
 
     /// The candidate's cost, or how its results differ from those of the first.
     pub fn measure(&mut self, ir: &mut Ir, settings: &Settings) -> Result<Result<Cost, String>> {
-        let (target, how) = (self.pipeline.target, Call { device_args: self.device_args, capture: true, repeats: 0 });
+        let (target, how) = (
+            self.pipeline.target,
+            Call {
+                arguments_in: if self.device_args { Space::Device } else { Space::Host },
+                capture: true,
+                repeats: 0,
+            },
+        );
         let (verdict, results) = self.on_copy(ir, settings, |ir, copy, _| {
             self.pipeline.apply(ir, copy, &mut ())?;
             let tolerance = Tolerance::for_program(copy, ir);

@@ -118,6 +118,13 @@ int cuMemsetD32_v2(uint64_t address, uint32_t value, size_t count) { IN_CONTEXT;
 int cuMemHostUnregister(void *host) { IN_CONTEXT; return say("unregister\n"), host ? OK : INVALID_VALUE; }
 int cuStreamSynchronize(void *stream) { IN_CONTEXT; return say("synchronize\n"), stream ? INVALID_VALUE : OK; }
 
+// An event is a number, and the time between two is a millisecond for each that was recorded meanwhile.
+static uint64_t event_count;
+int cuEventCreate(uint64_t **event, unsigned flags) { IN_CONTEXT; return *event = calloc(1, 8), flags ? INVALID_VALUE : OK; }
+int cuEventRecord(uint64_t *event, void *stream) { IN_CONTEXT; return *event = ++event_count, stream ? INVALID_VALUE : OK; }
+int cuEventElapsedTime(float *time, uint64_t *from, uint64_t *to) { IN_CONTEXT; return *time = *to - *from, OK; }
+int cuEventDestroy_v2(uint64_t *event) { IN_CONTEXT; return free(event), OK; }
+
 int cuDevicePrimaryCtxRetain(void **context, int device) {
   AFTER_INIT;
   say("retain the primary context of device %d\n", device);

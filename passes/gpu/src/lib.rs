@@ -1,13 +1,17 @@
 //! The host's side of a GPU program: kernel outlining, staging of device data, and calls of the run-time library.
 
+mod managed;
 mod outline;
+mod overlap;
 mod runtime;
 mod shared;
 mod stage;
 mod subgroups;
 
+pub use managed::UseManagedMemory;
 pub use outline::OutlineKernels;
-pub use runtime::{KERNEL_RECORD, LowerToRuntime};
+pub use overlap::SplitTransfers;
+pub use runtime::{KERNEL_RECORD, LowerToRuntime, element_bytes};
 pub use shared::DynamicSharedMemory;
 pub use stage::StageHostAccesses;
 pub use subgroups::ExpandSubgroups;
@@ -25,7 +29,11 @@ pub const MAX_THREADS: &str = "terrace.max_threads";
 /// Adds all passes of this crate.
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<OutlineKernels>().add_pass::<StageHostAccesses>().add_pass::<LowerToRuntime>();
-    registry.add_pass::<ExpandSubgroups>().add_pass::<DynamicSharedMemory>();
+    registry
+        .add_pass::<ExpandSubgroups>()
+        .add_pass::<SplitTransfers>()
+        .add_pass::<UseManagedMemory>()
+        .add_pass::<DynamicSharedMemory>();
 }
 
 /// The functions directly in `module` that have a body.

@@ -38,7 +38,7 @@ fn is_memref(value: Value, ir: &Ir) -> bool {
     AnyMemRef::accepts(value.ty(ir), ir)
 }
 
-fn can_stage(ty: Type, ir: &Ir) -> bool {
+pub fn can_stage(ty: Type, ir: &Ir) -> bool {
     StridedMemRef::accepts(ty, ir) && ty.element(ir).and_then(|element| element_bytes(element, ir)).is_some()
 }
 

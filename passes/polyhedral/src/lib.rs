@@ -19,6 +19,7 @@ mod kernel;
 mod model;
 mod nest;
 mod offload;
+mod openmp;
 mod options;
 mod parameters;
 mod planning;

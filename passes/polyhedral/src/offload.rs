@@ -13,7 +13,7 @@ use crate::planning::{self, PlannedNest};
 use crate::refusal::Refusal;
 use crate::region::Region;
 use crate::report::NestReport;
-use crate::{aliasing, emit, isl};
+use crate::{aliasing, emit, isl, openmp};
 
 /// Every two arrays of a region may need a test for overlap, so this keeps the work linear in the number of nests.
 const MOST_NESTS_IN_A_REGION: usize = 32;
@@ -59,6 +59,12 @@ impl<'a> Offloader<'a> {
             if is_movable(op, self.ir) {
                 continue;
             }
+            if op.walk(self.ir).any(|inner| openmp::is_on_host(inner, self.ir)) {
+                regions.push(std::mem::take(&mut open));
+                let targets = op.find_all::<terrace_offload::OnDevice>(self.ir).into_iter().map(Op::from).collect();
+                inner.extend(if openmp::is_on_host(op, self.ir) { targets } else { vec![op] });
+                continue;
+            }
             let mut looks_inside = !op.regions(self.ir).is_empty() && op.dialect_name(self.ir) != "gpu";
             let choices = self.options.choices.for_nest(op, self.ir);
             let valid = choices.as_ref().unwrap_or(&self.options.choices);
@@ -69,6 +75,9 @@ impl<'a> Offloader<'a> {
                     }
                     open.push((nest, choices?));
                     continue;
+                }
+                Some(Err(_)) if openmp::is_on_device(op, self.ir) => {
+                    looks_inside = is_loop && !openmp::is_independent(op, self.ir)
                 }
                 Some(Err(refusal)) if is_loop => {
                     looks_inside = !refusal.is_final;
@@ -97,7 +106,9 @@ impl<'a> Offloader<'a> {
         // Last first, so that a region's results are replaced in the IR of those that use them.
         for (loops, parameters, region) in planned.into_iter().rev() {
             if let Err(refusal) = region.and_then(|region| self.replace(&region, &parameters)) {
-                self.refused.extend(loops.into_iter().map(|op| (op, refusal.clone())));
+                self.refused.extend(
+                    loops.into_iter().filter(|&op| !openmp::is_on_device(op, self.ir)).map(|op| (op, refusal.clone())),
+                );
             }
         }
         Ok(inner)
@@ -146,7 +157,8 @@ impl<'a> Offloader<'a> {
             .filter_map(|nest| Some((nest.source.op.loc(self.ir), nest.simpler_because.as_ref()?)))
             .collect_vec();
         isl::budget(self.options.max_operations.saturating_mul(region.nests.len() as u64));
-        let least_work = (self.options.offload == Offload::Auto).then_some(LEAST_WORK);
+        let least_work =
+            (self.options.offload == Offload::Auto && !openmp::is_on_device(first, self.ir)).then_some(LEAST_WORK);
         let loops =
             region.nests.iter().positions(|nest| self.reports.is_some() && model::is_loop(nest.source.op, self.ir));
         let report = |index: usize| {

@@ -78,6 +78,9 @@ pub fn plan(
     // One thread of a GPU is far slower than the host, so it must not be left with the main work.
     let depth = |ids: &[StatementId]| ids.iter().map(|&id| model.statements[id].iterators.len()).max();
     let all = &nest.source.statements;
+    if crate::openmp::knows_better(op, ir, model, all, &sequential) {
+        return Err(Refusal::new("its iterations are independent, but not in a way that the model shows"));
+    }
     let is_mostly_sequential = options.offload == Offload::Auto && depth(&sequential) == depth(all);
     if model::is_loop(op, ir) && (is_mostly_sequential || !schedule::has_parallelism(model, &nest.schedule)?) {
         let blocked = if sequential.is_empty() { all } else { &sequential };

@@ -50,6 +50,12 @@ fn external(op: Func, t: &mut Translator) -> Option<()> {
         let fits = inputs == vec![ty; prim.arity()] && outputs == [ty];
         return fits.then(|| t.code.compute(prim, &arguments)).map(|result| t.code.leave(vec![result.reg]));
     }
+    // One thread runs a team whose size is left open.
+    if let ("omp_get_max_threads", [], &[ty @ Scalar::Int(32)]) = (name, &inputs[..], &outputs[..]) {
+        let one = t.code.constant(ty, 1);
+        t.code.leave(vec![one.reg]);
+        return Some(());
+    }
     let format = match (name, &inputs[..], &outputs[..]) {
         ("printI64", [Scalar::INDEX], []) => "%ld",
         ("printU64", [Scalar::INDEX], []) => "%lu",

@@ -1,6 +1,7 @@
 //! The memref dialect.
 
 mod access;
+pub mod aliasing;
 mod buffers;
 mod dma;
 pub mod eval;

@@ -16,8 +16,27 @@ pub fn setup(registry: &mut Registry) {
         let ir = t.ir;
         let kernel = t.symbols.resolve(ir, *op, op.kernel(ir)).filter(|kernel| kernel.is::<Func>(ir));
         let kernel = t.routine(kernel.ok_or_else(|| t.unsupported("its kernel is not a gpu.func"))?);
+        super::memory::wait_unless_async(t, op.dependencies(ir), op.token(ir));
         start(t, kernel, [op.grid(ir), op.threads(ir)], op.cluster(ir), op.dynamic_shared_memory_size(ir), op.args(ir));
+        claim_managed(t, op.args(ir));
         Ok(())
+    });
+}
+
+/// The kernel may still be running, so the host must wait before it touches memory that stands in for its own.
+fn claim_managed(t: &mut Translator, arguments: &[Value]) {
+    let memrefs: Vec<_> = arguments
+        .iter()
+        .filter(|value| AnyMemRef::accepts(value.ty(t.ir), t.ir))
+        .map(|&value| t.memref(value))
+        .collect();
+    t.code.effect(move |thread| {
+        memrefs.iter().try_for_each(|&memref| {
+            let view = thread.view(memref);
+            let is_managed =
+                thread.machine.allocation(view.buffer).is_ok_and(|allocation| allocation.lifetime == Lifetime::Managed);
+            if is_managed { super::memory::claim(thread, &view, true) } else { Ok(()) }
+        })
     });
 }
 

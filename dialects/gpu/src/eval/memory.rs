@@ -4,9 +4,10 @@ use crate::{
     AddressSpace, Alloc, Dealloc, DynamicSharedMemory, HostRegister, HostUnregister, Memcpy, Memset, Module,
     SetDefaultDevice, Wait,
 };
-use terrace_base::memref::eval::{GlobalSpace, allocate, free, nothing};
+use terrace_base::memref::eval::{GlobalSpace, allocate, free};
 use terrace_core::exec::Translator;
-use terrace_core::exec::vm::{Copier, IntPredicate, Lifetime, Prim, Space, View};
+use terrace_core::exec::vm::timeline::{self, Track};
+use terrace_core::exec::vm::{Claim, Claimant, Copier, IntPredicate, Lifetime, Outcome, Prim, Space, Thread, View};
 use terrace_core::prelude::*;
 
 /// NVVM's number for shared memory, which may stand for `#gpu.address_space<workgroup>`.
@@ -22,13 +23,31 @@ pub fn setup(registry: &mut Registry) {
         let space = if op.host_shared(t.ir) { Space::Managed } else { Space::Device };
         allocate(t, op.memref(t.ir), op.dynamic_sizes(t.ir), space, Lifetime::DeviceHeap, None)
     });
-    registry.define::<Dealloc>(|op, t| free(t, op.memref(t.ir), Lifetime::DeviceHeap));
+    registry.define::<Dealloc>(|op, t| {
+        wait_unless_async(t, op.dependencies(t.ir), op.token(t.ir));
+        free(t, op.memref(t.ir), Lifetime::DeviceHeap)
+    });
     registry.define::<Memcpy>(|op, t| {
         let (to, from) = (t.memref(op.dst(t.ir)), t.memref(op.src(t.ir)));
-        t.code.effect(move |thread| thread.copy(&thread.view(to), &thread.view(from), Copier::Engine));
+        let is_async = op.token(t.ir).is_some();
+        wait_unless_async(t, op.dependencies(t.ir), op.token(t.ir));
+        t.code.effect(move |thread| {
+            let (to, from) = (thread.view(to), thread.view(from));
+            thread.copy(&to, &from, Copier::Engine)?;
+            [(from, false), (to, true)]
+                .iter()
+                .filter(|_| is_async)
+                .try_for_each(|(view, stale)| claim(thread, view, *stale))
+        });
         Ok(())
     });
-    registry.define::<Memset>(memset).define::<DynamicSharedMemory>(dynamic_shared_memory).define::<Wait>(nothing);
+    registry.define::<Memset>(memset).define::<DynamicSharedMemory>(dynamic_shared_memory);
+    registry.define::<Wait>(|op, t| {
+        if op.token(t.ir).is_none() {
+            wait(t);
+        }
+        Ok(())
+    });
     registry.define::<HostRegister>(|op, t| share(t, op.memref(t.ir), true));
     registry.define::<HostUnregister>(|op, t| share(t, op.memref(t.ir), false));
     registry.define::<SetDefaultDevice>(|op, t| {
@@ -40,7 +59,30 @@ pub fn setup(registry: &mut Registry) {
     });
 }
 
+/// Keeps the host away from `view` until it waits for the device.
+pub fn claim(thread: &mut Thread, view: &View, stale: bool) -> Outcome {
+    if view.is_empty() || thread.machine.allocation(view.buffer)?.lifetime == Lifetime::DeviceHeap {
+        return Ok(());
+    }
+    thread.machine.claim(view.buffer, Claim { by: Claimant::Stream, bytes: view.span()?, stale, site: thread.site })
+}
+
+/// All work is on one stream, so to wait for any token is to wait for them all.
+fn wait(t: &mut Translator) {
+    t.code.effect(|thread| {
+        timeline::timed(Track::Host, "wait", None, || thread.machine.end_claims(Claimant::Stream, None));
+        Ok(())
+    });
+}
+
+pub fn wait_unless_async(t: &mut Translator, dependencies: &[Value], token: Option<Value>) {
+    if token.is_none() && !dependencies.is_empty() {
+        wait(t);
+    }
+}
+
 fn memset(op: Memset, t: &mut Translator) -> Result<()> {
+    wait_unless_async(t, op.dependencies(t.ir), op.token(t.ir));
     let (target, scalars) = (t.memref(op.dst(t.ir)), t.elements(op.value(t.ir)));
     t.code.effect(move |thread| {
         let bytes = scalars.iter().flat_map(|&slot| thread.bits(slot).to_le_bytes().into_iter().take(slot.ty.bytes()));

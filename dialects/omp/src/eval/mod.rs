@@ -2,6 +2,7 @@
 //! every `depend` clause.
 
 mod atomics;
+mod target;
 mod threads;
 mod variables;
 
@@ -18,5 +19,6 @@ pub fn setup(registry: &mut Registry) {
         Ok(())
     });
     atomics::setup(registry);
+    target::setup(registry);
     threads::setup(registry);
 }

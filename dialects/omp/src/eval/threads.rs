@@ -2,18 +2,18 @@
 //! more, and a team inside another has one thread.
 
 use super::variables::with_copies;
-use crate::{Distribute, LoopNest, Parallel, Simd, Teams, Wsloop};
+use crate::{Distribute, LoopNest, MapInfo, Parallel, Simd, Teams, Wsloop};
 use terrace_core::exec::Translator;
 use terrace_core::exec::vm::{IntPredicate, Outcome, Reg, RoutineId, Scalar, Slot, Thread, fault};
 use terrace_core::prelude::*;
 
 /// What the running constructs have decided.
 #[derive(Clone, Copy)]
-struct League {
-    team: i64,
-    teams: i64,
-    thread_limit: i64,
-    in_parallel: bool,
+pub struct League {
+    pub team: i64,
+    pub teams: i64,
+    pub thread_limit: i64,
+    pub in_parallel: bool,
 }
 
 impl Default for League {
@@ -32,26 +32,29 @@ pub fn setup(registry: &mut Registry) {
 }
 
 /// The region of a construct as a routine, with the registers of its arguments.
-struct Outlined(RoutineId, Vec<Reg>);
+pub struct Outlined(RoutineId, Vec<Reg>);
 
 impl Outlined {
-    fn new(op: Op, t: &mut Translator, body: impl FnOnce(&mut Translator) -> Result<()>) -> Result<Outlined> {
+    /// `passed` are the arguments of the region that already have their values.
+    pub fn new(op: Op, t: &mut Translator, passed: &[Value]) -> Result<Outlined> {
         let mut outer = op.captures(t.ir);
-        outer.extend(op.operands(t.ir));
+        outer.extend(op.operands(t.ir).iter().chain(passed));
+        let maps: Vec<_> = outer.iter().filter_map(|value| value.defined_by::<MapInfo>(t.ir)).collect();
+        outer.extend(maps.iter().flat_map(|map| map.operands(t.ir)));
         outer.sort_unstable();
         outer.dedup();
         let routine = t.outline(op.name(t.ir).into(), |t| {
+            t.declare(op.region(t.ir, 0).args(t.ir))?;
             t.declare(&outer)?;
             t.parameters(&outer);
-            t.declare(op.region(t.ir, 0).args(t.ir))?;
-            with_copies(op, t, body)?;
+            with_copies(op, t, |t| t.region(op.region(t.ir, 0), &[]))?;
             t.code.leave(Vec::new());
             Ok(())
         })?;
         Ok(Outlined(routine, t.registers(&outer)))
     }
 
-    fn run(&self, thread: &mut Thread, inside: League, threads: i64) -> Outcome {
+    pub fn run(&self, thread: &mut Thread, inside: League, threads: i64) -> Outcome {
         let arguments: Vec<_> = self.1.iter().map(|&reg| thread.word(reg)).collect();
         let outside = thread.machine.with_state(|_, league: &mut League| std::mem::replace(league, inside));
         thread.machine.run_team(self.0, &arguments, threads as usize)?;
@@ -61,7 +64,7 @@ impl Outlined {
 }
 
 /// The number that a clause gives, which must be positive, or else `default`.
-fn count(thread: &Thread, clause: Option<Slot>, default: i64) -> Outcome<i64> {
+pub fn count(thread: &Thread, clause: Option<Slot>, default: i64) -> Outcome<i64> {
     match clause.map_or(default, |slot| thread.int(slot)) {
         count @ 1.. => Ok(count),
         count => fault!("{count} is not a number of teams or threads"),
@@ -74,7 +77,7 @@ fn slots<const N: usize>(t: &Translator, clauses: [Option<Value>; N]) -> [Option
 
 fn teams(op: Teams, t: &mut Translator) -> Result<()> {
     let [condition, number, limit] = slots(t, [op.if_expr(t.ir), op.num_teams_upper(t.ir), op.thread_limit(t.ir)]);
-    let body = Outlined::new(*op, t, |t| t.region(op.body(t.ir), &[]))?;
+    let body = Outlined::new(*op, t, &[])?;
     t.code.effect(move |thread| {
         let teams = count(thread, number.filter(|_| condition.is_none_or(|slot| thread.bits(slot) == 1)), 1)?;
         let outside = league(thread);
@@ -86,7 +89,7 @@ fn teams(op: Teams, t: &mut Translator) -> Result<()> {
 
 fn parallel(op: Parallel, t: &mut Translator) -> Result<()> {
     let [condition, number] = slots(t, [op.if_expr(t.ir), op.num_threads(t.ir)]);
-    let body = Outlined::new(*op, t, |t| t.region(op.body(t.ir), &[]))?;
+    let body = Outlined::new(*op, t, &[])?;
     t.code.effect(move |thread| {
         let outside = league(thread);
         let is_active = !outside.in_parallel && condition.is_none_or(|slot| thread.bits(slot) == 1);

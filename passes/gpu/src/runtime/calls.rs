@@ -83,7 +83,7 @@ impl Calls<'_, '_> {
 
     fn word(&mut self, value: Value) -> Result<Value> {
         let (ty, rw) = (value.ty(self.rw), &mut *self.rw);
-        if ty.as_memref(rw).is_some() {
+        if AnyMemRef::accepts(ty, rw) {
             return Ok(memref::ExtractAlignedPointerAsIndex::build(rw, value).result(rw));
         }
         let bits = match ty.bit_width(rw) {
@@ -122,6 +122,16 @@ impl Calls<'_, '_> {
     pub fn element_bytes(&mut self, element: Type) -> Result<Value> {
         let bytes = element_bytes(element, self.rw).ok_or_else(|| self.unsupported(element))?;
         Ok(arith::index(self.rw, bytes))
+    }
+
+    /// The size of a row-major buffer.
+    pub fn buffer_bytes(&mut self, ty: &MemRefType, dynamic_sizes: &[Value]) -> Result<Value> {
+        let mut bytes = self.element_bytes(ty.element)?;
+        for size in terrace_base::mixed::merge(&ty.shape, dynamic_sizes) {
+            let size = size.value(self.rw);
+            bytes = arith::MulI::emit(self.rw, bytes, size);
+        }
+        Ok(bytes)
     }
 
     /// A buffer on the stack with the record of each view.

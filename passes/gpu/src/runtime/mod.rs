@@ -1,6 +1,7 @@
 //! Lowers offload ops and the host's gpu ops to calls of the run-time library.
 
 mod calls;
+mod environment;
 mod tensor_maps;
 
 use calls::{Calls, Library};
@@ -10,7 +11,7 @@ use terrace_gpu as gpu;
 use terrace_offload as offload;
 use terrace_ptx::TensorMap;
 
-pub(crate) use calls::element_bytes;
+pub use calls::element_bytes;
 
 /// The attribute of a `memref.global` declaration that stands for the run-time library's record of a kernel. It names
 /// the kernel; the back end defines the record once there is PTX.
@@ -94,13 +95,16 @@ fn drop_device_types(module: builtin::Module, ir: &mut Ir) {
 fn lower(calls: &mut Calls) -> Result<Vec<Value>> {
     let (op, operands) = (calls.op, calls.op.operands(calls.rw).to_vec());
     let rows = |at: usize| (operands[at], Some([operands[at + 1], operands[at + 2]]));
-    if op.is::<offload::Disjoint>(calls.rw) {
+    if let Some(results) = environment::lower(calls)? {
+        return Ok(results);
+    } else if op.is::<offload::Disjoint>(calls.rw) {
         return Ok(vec![calls.test("disjoint", &[rows(0), rows(3)])?]);
     } else if let Some(injective) = op.cast::<offload::Injective>(calls.rw) {
         return Ok(vec![calls.test("injective", &[(injective.source(calls.rw), None)])?]);
     } else if let Some(map) = op.cast::<offload::Map>(calls.rw) {
         let record = calls.views(&[rows(0)])?;
-        let address = calls.call_for_word("map", &[record, map.copy(calls.rw)])?;
+        let address = calls
+            .call_for_word(if map.is_async(calls.rw) { "borrow" } else { "map" }, &[record, map.copy(calls.rw)])?;
         return Ok(vec![calls.moved(map.source(calls.rw), address)?]);
     } else if op.is::<offload::Stage>(calls.rw) {
         return stage(&operands, calls);
@@ -108,7 +112,10 @@ fn lower(calls: &mut Calls) -> Result<Vec<Value>> {
         return Ok(vec![allocate(alloc, calls)?]);
     } else if let Some(unmap) = op.cast::<offload::Unmap>(calls.rw) {
         let record = calls.views(&[rows(1)])?;
-        calls.call("unmap", &[record, unmap.mapped(calls.rw), unmap.copy(calls.rw)])?;
+        calls.call(
+            if unmap.is_async(calls.rw) { "give_back" } else { "unmap" },
+            &[record, unmap.mapped(calls.rw), unmap.copy(calls.rw)],
+        )?;
     } else if let Some(unstage) = op.cast::<offload::Unstage>(calls.rw) {
         let record = calls.views(&[(unstage.target(calls.rw), None)])?;
         calls.call("unstage", &[record, unstage.staged(calls.rw), unstage.copy(calls.rw)])?;
@@ -160,11 +167,7 @@ fn allocate(alloc: gpu::Alloc, calls: &mut Calls) -> Result<Value> {
         return Err(alloc.error(calls.rw, "needs a row-major memref type"));
     }
     let dynamic = alloc.dynamic_sizes(calls.rw).to_vec();
-    let mut bytes = calls.element_bytes(ty.element)?;
-    for size in terrace_base::mixed::merge(&ty.shape, &dynamic) {
-        let size = size.value(calls.rw);
-        bytes = arith::MulI::emit(calls.rw, bytes, size);
-    }
+    let bytes = calls.buffer_bytes(&ty, &dynamic)?;
     let managed = arith::index(calls.rw, alloc.host_shared(calls.rw).into());
     let address = calls.call_for_word("alloc", &[bytes, managed])?;
     calls.buffer_at(address, ty, &dynamic)

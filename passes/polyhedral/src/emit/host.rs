@@ -146,7 +146,7 @@ impl<'a> Host<'a> {
         for (index, (transfer, rows)) in self.region.transfers.iter().zip(&self.rows).enumerate() {
             let copy = self.must_copy_in(b, transfer, rows)?;
             let ([source, first, end], copy) = (self.operands(b, index), b.boolean(copy));
-            mapped.push(offload::Map::build(&mut b.rw, source, first, end, copy).result(&b.rw));
+            mapped.push(offload::Map::build(&mut b.rw, source, first, end, copy, false).result(&b.rw));
             let is_flat = flat_rows(self.model, transfer.array).is_some();
             let view = if is_flat { as_rows(b, mapped[index], rows) } else { mapped[index] };
             homes.arrays.insert(transfer.array, Home::whole(view, transfer.element.len()));
@@ -177,7 +177,7 @@ impl<'a> Host<'a> {
         allocated.into_iter().for_each(|buffer| _ = gpu::Dealloc::build(&mut b.rw, &[], buffer, None));
         for (index, transfer) in self.region.transfers.iter().enumerate().rev() {
             let ([target, first, end], copy) = (self.operands(b, index), b.boolean(Truth::Known(transfer.copy_out)));
-            offload::Unmap::build(&mut b.rw, mapped[index], target, first, end, copy);
+            offload::Unmap::build(&mut b.rw, mapped[index], target, first, end, copy, false);
         }
         Ok(results)
     }

@@ -1,16 +1,28 @@
 //! What the ops of this dialect mean when run. `interp` has one memory, so there a memref maps to itself.
 
+mod device;
+mod environment;
+
+pub use environment::{lookup, step};
+pub use terrace_residency::Step;
+
 use crate::{Disjoint, Injective, Map, Stage, Unmap, Unstage};
+use device::with_environment;
 use std::ops::Range;
 use terrace_core::exec::Translator;
 use terrace_core::exec::vm::{
     Allocation, BufferId, Copier, Lifetime, MemRef, Outcome, Slot, Space, Thread, View, fault,
 };
 use terrace_core::prelude::*;
+use terrace_residency::Access;
 
 pub fn setup(registry: &mut Registry) {
     registry.define::<Disjoint>(disjoint).define::<Injective>(injective).define::<Map>(map).define::<Stage>(stage);
+    environment::setup(registry);
     registry.define::<Unmap>(|op, t| {
+        if op.is_async(t.ir) {
+            return give_back(op, t);
+        }
         let rows = Rows::new(t, op.target(t.ir), op.first(t.ir), op.end(t.ir));
         end_copy(
             t,
@@ -56,17 +68,21 @@ fn disjoint(op: Disjoint, t: &mut Translator) -> Result<()> {
     Ok(())
 }
 
+fn is_injective(view: &View) -> bool {
+    let mut dims = view.dims.clone();
+    dims.sort_by_key(|dim| dim.stride.unsigned_abs());
+    // Each stride must step over all that the smaller ones reach.
+    let nests = dims.iter().filter(|dim| dim.size > 1).try_fold(0_u64, |reach, dim| {
+        let stride = dim.stride.unsigned_abs();
+        (stride > reach).then(|| reach.saturating_add(stride.saturating_mul(dim.size as u64 - 1)))
+    });
+    nests.is_some() || view.is_empty()
+}
+
 fn injective(op: Injective, t: &mut Translator) -> Result<()> {
     let (source, result) = (t.memref(op.source(t.ir)), t.slot(op.result(t.ir)));
     t.code.effect(move |thread| {
-        let mut view = thread.view(source);
-        view.dims.sort_by_key(|dim| dim.stride.unsigned_abs());
-        // Each stride must step over all that the smaller ones reach.
-        let nests = view.dims.iter().filter(|dim| dim.size > 1).try_fold(0_u64, |reach, dim| {
-            let stride = dim.stride.unsigned_abs();
-            (stride > reach).then(|| reach.saturating_add(stride.saturating_mul(dim.size as u64 - 1)))
-        });
-        thread.set_bits(result, (nests.is_some() || view.is_empty()).into());
+        thread.set_bits(result, is_injective(&thread.view(source)).into());
         Ok(())
     });
     Ok(())
@@ -85,18 +101,43 @@ fn mirror(thread: &mut Thread, space: Space, span: Range<i64>, grain: usize) -> 
 fn map(op: Map, t: &mut Translator) -> Result<()> {
     let rows = Rows::new(t, op.source(t.ir), op.first(t.ir), op.end(t.ir));
     let (copy, result) = (t.slot(op.copy(t.ir)), t.memref(op.result(t.ir)));
+    let is_async = op.is_async(t.ir);
     t.code.effect(move |thread| {
         let (mut whole, host) = (thread.view(rows.memref), rows.view(thread));
-        if lies_in(thread, &host, Space::Host)? {
+        let (is_on_host, fill) = (lies_in(thread, &host, Space::Host)?, thread.bits(copy) == 1);
+        if is_on_host
+            && is_async
+            && !host.is_empty()
+            && let Some(kept) = with_environment(thread, |books| books.borrow(&host, fill))?
+        {
+            whole.buffer = kept.device;
+        } else if is_on_host {
             let mut device = View { base: 0, ..host.clone() };
             device.buffer = mirror(thread, Space::Device, device.span()?, host.element_bytes)?;
-            if thread.bits(copy) == 1 {
+            if fill {
                 thread.copy(&device, &host, Copier::Engine)?;
             }
             (whole.buffer, whole.base) = (device.buffer, device.base);
         }
         thread.set_view(result, &whole);
         Ok(())
+    });
+    Ok(())
+}
+
+fn give_back(op: Unmap, t: &mut Translator) -> Result<()> {
+    let rows = Rows::new(t, op.target(t.ir), op.first(t.ir), op.end(t.ir));
+    let (mapped, copy) = (Rows { memref: t.memref(op.mapped(t.ir)), ..rows }, t.slot(op.copy(t.ir)));
+    t.code.effect(move |thread| {
+        let (device, host, written) = (mapped.view(thread), rows.view(thread), thread.bits(copy) == 1);
+        if device.buffer == host.buffer {
+            return Ok(());
+        }
+        if thread.machine.allocation(device.buffer)?.lifetime != Lifetime::Mapping {
+            return with_environment(thread, |books| books.give_back(&host, written));
+        }
+        with_environment(thread, |books| books.wait(&host, if written { Access::Write } else { Access::Read }))?;
+        release(thread, &device, &host, written)
     });
     Ok(())
 }
@@ -108,6 +149,9 @@ fn stage(op: Stage, t: &mut Translator) -> Result<()> {
         let mut views: Vec<_> = sources.iter().map(|&source| thread.view(source)).collect();
         for position in 0..views.len() {
             let device = views[position].buffer;
+            if !views[position].is_empty() && lies_in(thread, &views[position], Space::Managed)? {
+                environment::wait_for_kernels(thread);
+            }
             if views[position].is_empty() || !lies_in(thread, &views[position], Space::Device)? {
                 continue;
             }
@@ -138,16 +182,20 @@ fn end_copy(
     let (mirrored, copy) = (t.memref(mirrored), t.slot(copy));
     t.code.effect(move |thread| {
         let (from, to) = (part(thread, mirrored), part(thread, target));
-        if from.buffer == to.buffer {
-            return Ok(());
-        }
-        if thread.machine.allocation(from.buffer)?.lifetime != Lifetime::Mapping {
-            fault!("the first operand is not a mapped copy of the second");
-        }
-        if thread.bits(copy) == 1 {
-            thread.copy(&to, &from, Copier::Engine)?;
-        }
-        thread.machine.free(from.buffer, Lifetime::Mapping, thread.site)
+        release(thread, &from, &to, thread.bits(copy) == 1)
     });
     Ok(())
+}
+
+fn release(thread: &mut Thread, from: &View, to: &View, copy: bool) -> Outcome {
+    if from.buffer == to.buffer {
+        return Ok(());
+    }
+    if thread.machine.allocation(from.buffer)?.lifetime != Lifetime::Mapping {
+        fault!("the first operand is not a mapped copy of the second");
+    }
+    if copy {
+        thread.copy(to, from, Copier::Engine)?;
+    }
+    thread.machine.free(from.buffer, Lifetime::Mapping, thread.site)
 }
