@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import math
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,15 +11,18 @@ import scalars
 from nests import Generator, Range
 from program import Array, Index, affine, is_float
 
-# Some are long enough for a block that is far from all boundaries, and some of those have aligned rows.
 EXTENTS = {
-    1: [[0], [1], [2], [5], [37], [1031], [2600], [3300], [4099]],
-    2: [[1, 9], [2, 3], [9, 2], [7, 31], [33, 70], [40, 133], [19, 260], [110, 200], [130, 400]],
-    3: [[1, 3, 4], [3, 2, 5], [5, 9, 11], [7, 35, 9], [6, 13, 70], [27, 21, 24], [64, 28, 40]],
+    1: [[0], [1], [2], [5], [37], [1031], [2600]],
+    2: [[1, 9], [2, 3], [9, 2], [7, 31], [33, 70], [40, 133], [19, 260]],
+    3: [[1, 3, 4], [3, 2, 5], [5, 9, 11], [7, 35, 9], [6, 13, 70], [27, 21, 24]],
+}
+# Grids that have blocks far from all boundaries, if the nest has these attributes and shallow passes.
+ROOMY = {
+    1: ([700], ["points = 4"]),
+    2: ([60, 140], ["points = 2", "ahead = 1"]),
+    3: ([36, 32, 32], ["ahead = 1", "threads = array<i64: 8, 4>", "tile = array<i64: 16, 16>"]),
 }
 ELEMENTS = ["f32"] * 4 + ["f64"] * 3 + ["i32"] * 4 + ["i64", "i16", "i8", "f16"]
-# The most times that a statement runs.
-TRIPS = 400_000
 
 Point = list[Index]
 
@@ -37,10 +39,13 @@ class StencilGenerator(Generator):
         self.view_share = self.overlap_share = 0.0
         self.usual = rng.choice(ELEMENTS)
         self.rank = rng.choice([1, 2, 2, 3])
-        lengths = rng.choice(EXTENTS[self.rank])
-        self.sizes = [self.size(length) for length in lengths]
         self.radius = rng.choice([1, 1, 1, 2, 3][: 6 - self.rank])
-        steps = min(rng.choice([0, 1, 2, 3, 4, 5, 7, 9, 12, 23]), TRIPS // max(math.prod(lengths), 1))
+        lengths, steps = rng.choice(EXTENTS[self.rank]), rng.choice([0, 1, 2, 3, 4, 5, 7, 9, 12, 23, 37])
+        self.attributes = [f"depth = {rng.choice([1, 2, 3, 4])}"] if self.chance(0.3) else []
+        if self.chance(0.25 if self.rank == 3 else 0.45):
+            (lengths, attributes), depth = ROOMY[self.rank], rng.choice([1, 2, 2])
+            self.attributes, steps = [f"depth = {depth}", *attributes], 2 * depth + rng.randint(1, 2)
+        self.sizes = [self.size(length) for length in lengths]
         first = rng.choice([0, 0, 0, 1, 3])
         self.steps = Range([Index.of(first)], [self.size(steps) + first])
         self.time = Index.of(0)
@@ -236,9 +241,8 @@ def generate(seed: int) -> str:
         field = g.rng.choices(kinds, [3, 2, 2, 2, 1, 1])[0]()
         for _ in range(g.rng.choice([0, 0, 1, 2])):
             g.boundary(field)
-    # Shallow passes and small patches make many passes and blocks of a small grid.
-    if g.chance(0.6):
-        g.lines[-1] += f" {{terrace.depth = {g.rng.choice([1, 2, 2, 4])}, terrace.points = {g.rng.choice([2, 4, 4, 8])}}}"
+    if g.attributes:
+        g.lines[-1] += f" {{{', '.join(f'terrace.{attribute}' for attribute in g.attributes)}}}"
     return g.text()
 
 

@@ -202,6 +202,8 @@ impl<'a> Problem<'a> {
             let is_own = patch.has_row(cell.y) && patch.has_column(cell.x);
             if ages.last > ages.first {
                 kept += words * (ages.last - ages.first + 1);
+            } else if !patch.has_row(cell.y) {
+                passing[last] += words;
             } else if is_own {
                 passing[flow.versions[cell.version].node + 1..=last].iter_mut().for_each(|all| *all += words);
             }
@@ -216,8 +218,8 @@ impl<'a> Problem<'a> {
         let looked_up = self.efforts.iter().map(|effort| effort.once + effort.each_point * patch.size()).sum::<i64>()
             + self.efforts(flow, windows).map(|effort| effort.each_step).sum::<i64>();
         let addresses = self.sweeps.arrays().count() as i64 * (ARRAY_REGISTERS + ROW_REGISTERS * patch.height);
-        let regions = self.sweeps.stencil.regions.len() as i64;
-        let all = values + looked_up + addresses + 3 * regions + most(|effort| effort.temporaries) + OTHER_REGISTERS;
+        let masks = 3 * self.sweeps.stencil.regions.len() as i64 + self.efforts(flow, windows).count() as i64 / 3;
+        let all = values + looked_up + addresses + masks + most(|effort| effort.temporaries) + OTHER_REGISTERS;
         (all <= MOST_REGISTERS_OF_A_THREAD.min(REGISTERS / shape.threads())).then_some(all)
     }
 
@@ -280,7 +282,7 @@ impl<'a> Problem<'a> {
         if sweeps.rank() > 1 {
             let (extra, all_tiles) =
                 (shape.extra_iterations() as f64, across.iter().map(|&axis| tiles(axis)).product::<f64>());
-            let rows = (extent(Z) * all_tiles / (2 * shape.wave) as f64).max(4.0 * extra).min(extent(Z));
+            let rows = (extent(Z) * all_tiles / (2 * shape.wave) as f64).max(extra).min(extent(Z));
             computed *= 1.0 + extra / rows;
             inside *= (1.0 - 2.0 * rows / extent(Z)).max(0.0);
         }

@@ -147,12 +147,15 @@ impl Iteration<'_> {
         words::is_within(b, step, 0, steps)
     }
 
+    fn computes(&self, stage: &Stage) -> bool {
+        self.windows.is_masked || self.block.sweeps.stencil.regions[stage.region].is_bulk
+    }
+
     /// A column for each result of the node.
     fn stage(&mut self, b: &mut Builder, id: NodeId, stage: &Stage, step: i64) -> Result<Vec<Column>> {
-        let Block { sweeps, shape, .. } = *self.block;
+        let shape = self.block.shape;
         let node = &shape.flow.nodes[id];
-        let is_computed = self.windows.is_masked || sweeps.stencil.regions[stage.region].is_bulk;
-        let mut written = if is_computed { self.evaluate(b, id, stage, step)? } else { FxHashMap::default() };
+        let mut written = if self.computes(stage) { self.evaluate(b, id, stage, step)? } else { FxHashMap::default() };
         let mut columns = Vec::new();
         for &result in &node.results {
             let field = shape.flow.versions[result].field;
@@ -298,7 +301,8 @@ impl Iteration<'_> {
         for (_, node) in self.windows.nodes(&shape.flow) {
             let Work::Stage { stage, step } = node.work else { continue };
             let stage = &sweeps.stencil.stages[stage];
-            for (access, touch) in stage.statement.accesses.iter().zip(&stage.touches) {
+            for (access, touch) in stage.statement.accesses.iter().zip(&stage.touches).filter(|_| self.computes(stage))
+            {
                 if matches!(touch, Touch::Lookup) && !access.involves_any(changing)? {
                     self.look_up(b, node, stage, step, access)?;
                 }

@@ -12,8 +12,6 @@ use crate::emit::spans::Span;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Result};
 
-/// A block's rows are at least so many times its other iterations, which bounds the rows that are loaded twice.
-const LEAST_ROWS: i64 = 4;
 /// The numbers of waves of blocks that are tried.
 const WAVES: [i64; 6] = [1, 2, 3, 4, 5, 6];
 
@@ -149,7 +147,8 @@ fn rows_of_a_block(b: &mut Builder, shape: &Shape, length: &Linear, tiles: &Line
         let pieces = b.divide(&(waves * shape.wave).into(), tiles);
         let pieces = b.max(&pieces, &1.into());
         let rows = divide_up(b, length, &pieces);
-        let rows = b.max(&rows, &(LEAST_ROWS * extra).into());
+        // With fewer, a block would mostly load what others do.
+        let rows = b.max(&rows, &extra.into());
         let rows = b.min(&rows, &(FAR / 2).into());
         let pieces = divide_up(b, length, &rows);
         let blocks = b.multiply(&pieces, tiles);
