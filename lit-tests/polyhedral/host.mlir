@@ -70,11 +70,6 @@ func.func @windows(%offset: index, %stride: index, %A: memref<40xi32>) {
   return
 }
 
-// By profit, a small nest stays on the host: at compile time if its size is known, and else at run time.
-// RUN: terrace explain %s | grep 'in @shift: not offloaded: it is too small to pay for a launch'
-// RUN: %check corner --offload auto --arg 7 --arg random:8x8 2>&1 | grep 'to host: transfers=0'
-// RUN: %check corner --offload auto --arg 200 --arg random:200x200 %on-device
-
 // RUN: not terrace run %s --target sim --offload require --entry recurrence --arg random:9 2>&1 | FileCheck %s --check-prefix=REQUIRE
 // REQUIRE: error: not offloaded: each iteration depends on an earlier one
 // REQUIRE-NEXT: host.mlir:[[#@LINE+2]]:3

@@ -174,7 +174,7 @@ impl<D: Device> Environment<'_, D> {
     }
 
     /// A kept copy that is up to date throughout `span`.
-    pub(crate) fn kept_copy(&self, span: &Span) -> Option<D::Buffer> {
+    pub fn kept_copy(&self, span: &Span) -> Option<D::Buffer> {
         let kept = self.table.kept.iter().find(|kept| !kept.is_lent && kept.valid.missing(span).is_empty());
         kept.map(|kept| kept.buffer.clone())
     }

@@ -60,6 +60,16 @@ pub struct Lookup<T: StridedMemRef> {
     result: Def<T>,
 }
 
+/// Whether these rows need no copy to the device: they lie in its memory or in managed memory, or it has kept a copy
+/// that is up to date. The answer may be stale, so it must only choose between equal results.
+#[op("offload.resident", traits(NoEffects), format = "$source `[` $first `to` $end `]` attr-dict `:` type($source)")]
+pub struct Resident {
+    source: Operand<StridedMemRef>,
+    first: Operand<Index>,
+    end: Operand<Index>,
+    result: Def<I1>,
+}
+
 /// Issues the transfer that an `offload.map {async}` of these rows would make, if `copy` is true. It is only a hint.
 ///
 /// With `unless_present` it does nothing for data that has been entered.

@@ -120,7 +120,7 @@ dialect! {
     doc: "Buffers that move between host and device. An extension of terrace's: upstream MLIR has no such dialect.",
     ops: [
         Disjoint, Injective, Map, Unmap, Stage, Unstage,
-        Enter, Exit, Update, Lookup, Prefetch, WriteBack, Wait, WaitAll, OnDevice, Alloc, Free, Managed,
+        Enter, Exit, Update, Lookup, Resident, Prefetch, WriteBack, Wait, WaitAll, OnDevice, Alloc, Free, Managed,
     ],
     enums: [Mode, Access],
     setup: eval::setup,

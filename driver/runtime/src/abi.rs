@@ -159,6 +159,12 @@ pub unsafe extern "C" fn terrace_disjoint(mut words: *mut i64) -> u64 {
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn terrace_resident(mut words: *mut i64) -> u64 {
+    // SAFETY: the caller's promise.
+    or_exit(environment::is_resident(&unsafe { next_view(&mut words) })).into()
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn terrace_injective(mut words: *mut i64) -> u64 {
     // SAFETY: the caller's promise.
     u64::from(unsafe { next_view(&mut words) }.is_injective())

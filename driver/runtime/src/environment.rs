@@ -176,6 +176,12 @@ pub unsafe fn prefetch(view: &View, unless_present: bool) -> Result {
     if is_host_data(view)? { with_books(|books| books.prefetch(view, unless_present)) } else { Ok(()) }
 }
 
+/// Whether `view` needs no copy to the device. It does not start the driver.
+pub fn is_resident(view: &View) -> Result<bool> {
+    let is_kept = || with_books(|books| Ok(books.kept_copy(&view.span()).is_some()));
+    Ok(device::memory_of(view)? != Memory::Host || !view.is_empty() && IS_USED.load(Ordering::Relaxed) && is_kept()?)
+}
+
 pub fn write_back(view: &View) -> Result {
     if_used(|books| books.write_back(view))
 }

@@ -11,6 +11,7 @@
 
 mod aliasing;
 mod contraction;
+mod cost;
 mod dependences;
 mod emit;
 mod isl;
@@ -55,7 +56,7 @@ pub fn register(registry: &mut Registry) {
 /// or `terrace.shared_bytes = 0` on a nest's outer loop overrides the option of that name.
 #[pass("affine-to-gpu", on = func::Func)]
 pub struct AffineToGpu {
-    /// `auto` leaves small and mostly sequential nests on the host, `always` takes each that has parallelism, and
+    /// `auto` leaves a nest on the host where that is faster, transfers counted, `always` takes each that has parallelism, and
     /// `require` also fails if a nest stays on the host.
     #[option(default = Offload::Always)]
     pub offload: Offload,

@@ -19,8 +19,6 @@ use crate::{aliasing, emit, isl, openmp};
 const MOST_NESTS_IN_A_REGION: usize = 32;
 /// The most stores and copies in a row that go to the device to be with their neighbours.
 const MOST_COMPANIONS: usize = 4;
-/// Below this many instances of a statement, the host is done before a launch would be.
-const LEAST_WORK: i64 = 1 << 15;
 
 pub struct Offloader<'a> {
     ir: &'a mut Ir,
@@ -157,8 +155,7 @@ impl<'a> Offloader<'a> {
             .filter_map(|nest| Some((nest.source.op.loc(self.ir), nest.simpler_because.as_ref()?)))
             .collect_vec();
         isl::budget(self.options.max_operations.saturating_mul(region.nests.len() as u64));
-        let least_work =
-            (self.options.offload == Offload::Auto && !openmp::is_on_device(first, self.ir)).then_some(LEAST_WORK);
+        let by_profit = self.options.offload == Offload::Auto && !openmp::is_on_device(first, self.ir);
         let loops =
             region.nests.iter().positions(|nest| self.reports.is_some() && model::is_loop(nest.source.op, self.ir));
         let report = |index: usize| {
@@ -170,10 +167,10 @@ impl<'a> Offloader<'a> {
             let loc = nest.source.op.loc(self.ir);
             parameters.complaints().into_iter().for_each(|text| self.ir.report(Diagnostic::warning(loc, text)));
         }
-        if emit::replace(self.ir, &self.model, region, least_work)?.depends_on_size {
+        if emit::replace(self.ir, &self.model, region, by_profit)?.depends_on_size {
             reports
                 .iter_mut()
-                .for_each(|report| report.checks.push(format!("some statement runs at least {LEAST_WORK} times")));
+                .for_each(|report| report.checks.push("the work pays for the launches and the transfers".into()));
         }
         self.reports.iter_mut().for_each(|all| all.append(&mut reports));
         for (loc, why) in notes {

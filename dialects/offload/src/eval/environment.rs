@@ -2,7 +2,9 @@
 
 use super::device::with_environment;
 use super::{Rows, lies_in};
-use crate::{Alloc, Enter, Exit, Free, Lookup, Managed, Mode, OnDevice, Prefetch, Update, Wait, WaitAll, WriteBack};
+use crate::{
+    Alloc, Enter, Exit, Free, Lookup, Managed, Mode, OnDevice, Prefetch, Resident, Update, Wait, WaitAll, WriteBack,
+};
 use std::collections::HashMap;
 use terrace_base::memref::eval::allocate;
 use terrace_core::exec::Translator;
@@ -26,6 +28,7 @@ pub fn setup(registry: &mut Registry) {
         Ok(())
     });
     registry.define::<Prefetch>(prefetch).define::<Wait>(wait).define::<Managed>(managed);
+    registry.define::<Resident>(resident);
     registry.define::<WriteBack>(|op, t| {
         on_view(t, op.data(t.ir), |thread, view| with_environment(thread, |books| books.write_back(&view)))
     });
@@ -85,6 +88,19 @@ pub fn lookup(thread: &mut Thread, whole: View, section: &View, or_null: bool) -
         None if or_null => View { buffer: BufferId::NULL, base: 0, ..whole },
         None => whole,
     })
+}
+
+fn resident(op: Resident, t: &mut Translator) -> Result<()> {
+    let (rows, result) = (Rows::new(t, op.source(t.ir), op.first(t.ir), op.end(t.ir)), t.slot(op.result(t.ir)));
+    t.code.effect(move |thread| {
+        let view = rows.view(thread);
+        let is_resident = !view.is_empty()
+            && (!is_on_host(thread, &view)?
+                || with_environment(thread, |books| Ok(books.kept_copy(&books.device.place(&view)?.span).is_some()))?);
+        thread.set_bits(result, is_resident.into());
+        Ok(())
+    });
+    Ok(())
 }
 
 fn prefetch(op: Prefetch, t: &mut Translator) -> Result<()> {

@@ -24,6 +24,9 @@ pub fn lower(calls: &mut Calls) -> Result<Option<Vec<Value>>> {
             let unless_present = flag(calls, offload::Prefetch::UNLESS_PRESENT);
             calls.call("prefetch", &[record, operands[3], unless_present])?
         }
+        offload::Resident::NAME => {
+            return Ok(Some(vec![calls.test("resident", &[(operands[0], Some([operands[1], operands[2]]))])?]));
+        }
         offload::Free::NAME => {
             let freed = calls.call_for_word("managed_free", &operands)?;
             let no = arith::index(calls.rw, 0);

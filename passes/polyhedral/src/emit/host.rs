@@ -14,6 +14,7 @@ use super::jam::{self, Items, Slot};
 use super::launch::launch;
 use super::linear::Linear;
 use super::spans::{Rows, Span};
+use crate::cost;
 use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
 use crate::model::{Model, Parameter};
 use crate::nest;
@@ -113,6 +114,17 @@ impl<'a> Host<'a> {
             ));
         }
         Ok(tests.into_iter().fold(Truth::Known(true), |all, test| b.and(all, test)))
+    }
+
+    /// Whether the device version is likely to end first.
+    pub fn is_faster(&self, b: &mut Builder) -> Result<Truth> {
+        let array = |(transfer, rows): (&'a Transfer, _)| cost::Array {
+            transfer,
+            memref: self.invariants.get(transfer.memref),
+            rows,
+        };
+        let arrays = self.region.transfers.iter().zip(&self.rows).map(array).collect_vec();
+        cost::device_is_faster(b, self.model, self.region, &arrays)
     }
 
     /// Whether some statement has about `least` instances or more, going by the box around its domain.

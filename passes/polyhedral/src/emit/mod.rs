@@ -27,16 +27,16 @@ pub use homes::Homes;
 use host::Host;
 
 pub struct Replaced {
-    /// Whether the program tests that there is enough work.
+    /// Whether the program tests which version is faster.
     pub depends_on_size: bool,
 }
 
 /// Replaces the region's nests by its device version. They remain as the other branch if that has conditions:
-/// that it is legal, and that some statement has `least_work` instances. On failure the IR is as it was.
-pub fn replace(ir: &mut Ir, model: &Model, region: &Region, least_work: Option<i64>) -> Result<Replaced> {
+/// that it is legal, and `by_profit` that it is faster. On failure the IR is as it was.
+pub fn replace(ir: &mut Ir, model: &Model, region: &Region, by_profit: bool) -> Result<Replaced> {
     let nests = region.nests.iter().map(|nest| nest.source.op).collect_vec();
     let (before, block) = (nests[0].prev(ir), nests[0].block(ir));
-    let outcome = emit(&mut Builder::new(Rewriter::before(ir, nests[0])), model, region, &nests, least_work);
+    let outcome = emit(&mut Builder::new(Rewriter::before(ir, nests[0])), model, region, &nests, by_profit);
     if outcome.is_err() {
         while let Some(op) = nests[0].prev(ir).filter(|&op| Some(op) != before && op.block(ir) == block) {
             ir.erase(op);
@@ -45,11 +45,11 @@ pub fn replace(ir: &mut Ir, model: &Model, region: &Region, least_work: Option<i
     outcome
 }
 
-fn emit(b: &mut Builder, model: &Model, region: &Region, nests: &[Op], least_work: Option<i64>) -> Result<Replaced> {
+fn emit(b: &mut Builder, model: &Model, region: &Region, nests: &[Op], by_profit: bool) -> Result<Replaced> {
     let host = Host::prepare(b, model, region)?;
-    let is_worthwhile = least_work.map_or(Ok(Truth::Known(true)), |least| host.has_work(b, least))?;
+    let is_worthwhile = if by_profit { host.is_faster(b)? } else { Truth::Known(true) };
     if is_worthwhile == Truth::Known(false) {
-        return Err(Refusal::new("it is too small to pay for a launch"));
+        return Err(Refusal::new("it is too small to pay for a launch and its transfers"));
     }
     let is_legal = host.is_legal(b)?;
     let condition = b.and(is_worthwhile, is_legal);
