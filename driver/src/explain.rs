@@ -65,6 +65,7 @@ fn kernel(f: &mut impl Write, report: &KernelReport) -> fmt::Result {
         Strategy::Elementwise => "elementwise",
         Strategy::Wavefront => "wavefront",
         Strategy::Elimination => "elimination",
+        Strategy::Closure => "closure",
         Strategy::Looping => "looping",
         Strategy::RegisterTiles => "register tiles",
         Strategy::Contraction => "contraction",

@@ -13,7 +13,7 @@ use crate::options::{Offload, Options};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{self, Schedule};
 use crate::temporaries;
-use crate::wavefront::{self, Context};
+use crate::wavefront::{self, Context, Hints};
 
 pub struct PlannedNest {
     pub source: SourceNest,
@@ -130,16 +130,20 @@ fn with_wavefronts(
     dependences: &Dependences,
     choices: &Choices,
 ) -> Result<Option<PlannedNest>> {
-    let found = wavefront::find(&Context { ir, model, choices, nest: &source.statements }, &dependences.direct)?;
-    if let Some(statements) = model::reverse_reductions(ir, model, &source.statements, &found.backwards)? {
-        let reversed = Accesses::of(model, &statements).dependences()?;
-        if let Some(nest) =
-            with_wavefronts(ir, model, &SourceNest { statements, ..source.clone() }, &reversed, choices)?
-        {
-            return Ok(Some(PlannedNest { written: source.statements.clone(), ..nest }));
+    let (nest, mut hints) = (&source.statements[..], Hints::default());
+    let schedule = wavefront::find(&Context { ir, model, choices, nest }, &dependences.direct, &mut hints)?;
+    let rewritten = match model::reverse_reductions(ir, model, nest, &hints.backwards)? {
+        None => model::total_by_rows(ir, model, nest, &hints.totals)?,
+        reversed => reversed,
+    };
+    if let Some(statements) = rewritten {
+        let (dependences, source) =
+            (Accesses::of(model, &statements).dependences()?, SourceNest { statements, ..source.clone() });
+        if let Some(planned) = with_wavefronts(ir, model, &source, &dependences, choices)? {
+            return Ok(Some(PlannedNest { written: nest.to_vec(), ..planned }));
         }
     }
-    found.schedule.map(|schedule| finish(model, source.clone(), schedule, dependences.live_in.clone())).transpose()
+    schedule.map(|schedule| finish(model, source.clone(), schedule, dependences.live_in.clone())).transpose()
 }
 
 fn as_it_is(model: &Model, source: SourceNest, options: &Options) -> Result<PlannedNest> {

@@ -143,7 +143,7 @@ impl NestReport {
                 let owners = placed.leaf.ids().into_iter().map(|id| nest_of(&region.nests, id)).dedup().collect_vec();
                 if let Some(relay) = &placed.leaf.relay {
                     let described = relay.scheme.describe(model, &name).into_iter().filter(|_| owners == [index]);
-                    report.kernels.extend(described.update(|kernel| kernel.host_loops = placed.loops.len()));
+                    report.kernels.extend(described.update(|kernel| kernel.host_loops += placed.loops.len()));
                 } else if let Some(plan) = plans.next().filter(|_| owners.contains(&index)) {
                     let kernel = match plan {
                         KernelPlan::Points(plan) => describe(ir, model, region, plan),

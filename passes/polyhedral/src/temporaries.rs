@@ -104,7 +104,13 @@ fn storage(model: &Model, array: ArrayId, uses: &[Use], is_result: bool) -> Resu
             dims.push(dim);
         }
     }
-    if dims.iter().all(|&dim| dim >= temporary.loops()) || live.most_values(&element)? <= FEW_ELEMENTS {
+    // A relay's tiles hand on a value for each row, which is little beside the work that they do.
+    let is_handed_on =
+        |one: &Use| one.kernel.leaf.relay.is_some() && dims.len() < model.statements[one.id].iterators.len();
+    if dims.iter().all(|&dim| dim >= temporary.loops())
+        || uses.iter().any(is_handed_on)
+        || live.most_values(&element)? <= FEW_ELEMENTS
+    {
         return Ok(Storage::Device { dims });
     }
     // It is no larger than an array of the program if an element of that array tells which of its own is meant.

@@ -33,6 +33,8 @@ pub enum Strategy {
     Wavefront,
     /// Blocks finish the tiles of a factorisation or a solve, each as soon as its pivots are final.
     Elimination,
+    /// Blocks take the tiles of a matrix through many steps that each update all of it.
+    Closure,
     /// A thread runs the loops of one point.
     Looping,
     /// A thread runs a tile of points together, and uses each operand that it loads for a whole row or column of them.

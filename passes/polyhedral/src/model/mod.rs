@@ -13,6 +13,7 @@ mod privatize;
 mod reductions;
 mod reorder;
 mod reversal;
+mod row_totals;
 mod statements;
 mod updates;
 
@@ -31,6 +32,7 @@ pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
 pub use reorder::reorder;
 pub use reversal::reverse_reductions;
+pub use row_totals::total_by_rows;
 pub use updates::{Operation, Update};
 
 pub type ArrayId = usize;

@@ -1,9 +1,10 @@
 //! Nests whose only parallelism is along wavefronts, or that would need a launch for each step of an elimination.
 //!
-//! Each group of statements that depend on each other in a cycle is looked at by itself. One that is a [`recurrence`]
-//! or an [`elimination`] becomes a *relay*: a launch whose tiles wait for each other. The rest of the nest becomes
-//! ordinary kernels.
+//! Each group of statements that depend on each other in a cycle is looked at by itself. One that is a [`recurrence`],
+//! an [`elimination`] or a [`closure`] becomes a *relay*: a launch whose tiles wait for each other. The rest of the nest
+//! becomes ordinary kernels.
 
+mod closure;
 mod copies;
 mod elimination;
 mod instances;
@@ -22,6 +23,7 @@ use crate::model::{Access, ArrayId, Model, StatementId};
 use crate::nest::Nest;
 use crate::refusal::Result;
 use crate::schedule::{self, Kernel, Place, Relay, Schedule, band};
+use closure::Closure;
 use recurrence::Recurrence;
 
 /// Each is unrolled for a patch, or for a thread's elements.
@@ -43,20 +45,21 @@ struct Group {
     dependences: Relation,
 }
 
-pub struct Found {
-    /// `None` if the nest has nothing for these strategies.
-    pub schedule: Option<Schedule>,
+/// Reductions that stand in the way, and that may be rewritten if their terms can be taken in any order.
+#[derive(Default)]
+pub struct Hints {
     /// The updates that would be part of an elimination if their innermost loops ran the other way.
     pub backwards: Vec<StatementId>,
+    /// The statements that may be part of a recurrence, each with an array in which it keeps a total of many rows.
+    pub totals: Vec<(StatementId, ArrayId)>,
 }
 
-pub fn find(cx: &Context, dependences: &Relation) -> Result<Found> {
-    let mut backwards = Vec::new();
-    let all = Group { statements: cx.nest.to_vec(), host: Vec::new(), dependences: dependences.clone() };
-    Ok(Found { schedule: in_parts(cx, &all, &mut backwards)?, backwards })
+/// The schedule of the nest, if it has anything for these strategies.
+pub fn find(cx: &Context, dependences: &Relation, hints: &mut Hints) -> Result<Option<Schedule>> {
+    in_parts(cx, &Group { statements: cx.nest.to_vec(), host: Vec::new(), dependences: dependences.clone() }, hints)
 }
 
-fn in_parts(cx: &Context, all: &Group, backwards: &mut Vec<StatementId>) -> Result<Option<Schedule>> {
+fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Schedule>> {
     // A scalar that lives within one iteration keeps its statements together, or it would need an array.
     let scalars = cx.local_scalars(&all.statements);
     let ties = Accesses::selected(cx.model, &all.statements, |access| scalars.contains(&access.array)).conflicts();
@@ -64,12 +67,12 @@ fn in_parts(cx: &Context, all: &Group, backwards: &mut Vec<StatementId>) -> Resu
     let mut parts = Vec::new();
     for statements in band::components(&all.statements, &tied)? {
         let group = all.part(cx.model, statements, all.host.clone());
-        match cycle(cx, &group, backwards)? {
+        match cycle(cx, &group, hints)? {
             None if !ties.together_in(&cx.model.iteration(&group.statements, &[])).is_empty()? => {
                 for statements in band::components(&group.statements, &group.dependences)? {
                     let untied = all.part(cx.model, statements, all.host.clone());
                     let is_new = untied.statements.len() < group.statements.len();
-                    parts.push((if is_new { cycle(cx, &untied, backwards)? } else { None }, untied.statements));
+                    parts.push((if is_new { cycle(cx, &untied, hints)? } else { None }, untied.statements));
                 }
             }
             schedule => parts.push((schedule, group.statements)),
@@ -92,22 +95,26 @@ fn in_parts(cx: &Context, all: &Group, backwards: &mut Vec<StatementId>) -> Resu
 }
 
 /// The schedule of statements that must stay together.
-fn cycle(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -> Result<Option<Schedule>> {
+fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedule>> {
     let loops = &cx.model.statements[group.deepest(cx.model)].iterators[group.host.len()..];
     if loops.len() < 2 || group.dependences.is_empty()? {
         return Ok(None);
     }
     if group.statements.len() <= MOST_STATEMENTS {
-        if let Some(schedule) = elimination::schedule(cx, group, backwards)? {
+        let whole = |private, scheme| {
+            let launches = group.statements.iter().map(|&id| (id, group.launch(cx.model, id)));
+            Ok(Some(vec![relay(launches, Relay { scheme, private })]))
+        };
+        if let Some(closure) = Closure::recognise(cx, group)? {
+            return whole(closure.private(), Box::new(closure));
+        }
+        if let Some(schedule) = elimination::schedule(cx, group, &mut hints.backwards)? {
             return Ok(Some(schedule));
         }
         if let Some(recurrence) = Recurrence::recognise(cx, group)? {
-            let places = group.statements.iter().map(|&id| (id, group.launch(cx.model, id)));
-            return Ok(Some(vec![relay(
-                places,
-                Relay { private: recurrence.private(), scheme: Box::new(recurrence) },
-            )]));
+            return whole(recurrence.private(), Box::new(recurrence));
         }
+        hints.totals.extend(totals(cx.model, group)?);
     }
     // Each iteration of an outer loop may have its own: a sweep forwards and one back, or a solve for each time step.
     let is_around = |&id: &StatementId| cx.model.statements[id].iterators.contains(&loops[0]);
@@ -116,7 +123,20 @@ fn cycle(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -> Resul
     }
     let counter = Var::fresh();
     let inside = group.part(cx.model, group.statements.clone(), [&group.host[..], &[counter]].concat());
-    Ok(in_parts(cx, &inside, backwards)?.map(|body| vec![Nest::Loop(counter, body)]))
+    Ok(in_parts(cx, &inside, hints)?.map(|body| vec![Nest::Loop(counter, body)]))
+}
+
+/// The writes to one element throughout a statement's two inner loops, if the group also updates a table in place.
+fn totals(model: &Model, group: &Group) -> isl::Result<Vec<(StatementId, ArrayId)>> {
+    let (mut totals, mut has_table) = (Vec::new(), false);
+    for (id, write) in model.accesses(&group.statements).filter(|(_, access)| access.writes) {
+        let Some(inner) = model.statements[id].iterators.last_chunk::<2>() else { continue };
+        totals.extend((!write.involves_any(inner)?).then_some((id, write.array)));
+        for (_, read) in model.accesses(&group.statements).filter(|(_, access)| access.may_conflict(write)) {
+            has_table |= !read.same_element(write)?;
+        }
+    }
+    Ok(if has_table { totals } else { Vec::new() })
 }
 
 /// A relay of some statements, each with the iteration of the host's loops that launches it.

@@ -85,6 +85,9 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
             return phases::schedule(model, group, &shape);
         }
     }
+    if model.accesses(&group.statements).any(|(_, access)| access.opaque) {
+        return Ok(None);
+    }
     let Some(levels) = levels(model, group, &shape, &places)? else {
         for &id in &shape.updates {
             let counter = model.statements[id].iterators[model.statements[id].iterators.len() - 1];

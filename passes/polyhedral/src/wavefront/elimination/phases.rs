@@ -1,4 +1,4 @@
-//! Closures such as Floyd and Warshall's, in which every element is updated in every step, the pivots too.
+//! Steps that update the elements on both sides of their pivots, and are no plain [`closure`](crate::wavefront::closure).
 //!
 //! Elements that come before a pivot in the source see its old value, and those after it the new one. So a step runs in
 //! phases, each of them parallel: by whether each coordinate is before the step, at it, or after it.

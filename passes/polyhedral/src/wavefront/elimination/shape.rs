@@ -59,7 +59,9 @@ impl Shape {
     pub fn of(model: &Model, group: &Group) -> Result<Option<Self>> {
         let ids = &group.statements[..];
         let rank = model.statements[group.deepest(model)].iterators.len() - group.host.len() - 1;
-        if rank > 2 || model.accesses(ids).any(|(_, access)| !access.is_regular()) {
+        if rank > 2
+            || model.accesses(ids).any(|(_, a)| a.only.is_some() || a.known_subscripts().count() < a.subscripts.len())
+        {
             return Ok(None);
         }
         let Some((owners, elements)) = assign(model, group, rank)? else { return Ok(None) };
@@ -174,7 +176,9 @@ fn assign(model: &Model, group: &Group, rank: usize) -> Result<Option<Assigned>>
             let (statement, element) = (&model.statements[id], ownership.owner_of(access));
             let is_once =
                 picks_one(statement, group, &element)? && statement.iterators.len() <= group.host.len() + rank;
-            if !writes && !is_once {
+            let has_a_home =
+                statement.accesses.iter().any(|access| access.writes && owners.contains_key(&access.array));
+            if !writes && (has_a_home || !is_once) {
                 continue;
             }
             for other in statement.accesses.iter().filter(|other| is_once && written.contains(&other.array)) {

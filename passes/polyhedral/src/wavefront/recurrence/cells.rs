@@ -55,10 +55,12 @@ impl Cells {
         let mut uses = statements.iter().map(|statement| vec![Use::Global; statement.accesses.len()]).collect_vec();
         let mut windows = Vec::<Window>::new();
         // A statement on the edge of the domain does not show how its accesses move, so the others come first.
-        let slopes = accesses.map(|(index, position, access)| Ok((index, position, access, slopes(access, tiled)?)));
-        let movement = |slopes: &Option<Matrix>| slopes.iter().flatten().flatten().filter(|&&slope| slope != 0).count();
-        let slopes = slopes.collect::<Result<Vec<_>>>()?;
-        for (index, position, access, slopes) in slopes.into_iter().sorted_by_key(|all| !movement(&all.3)) {
+        let is_flat = |statement: &Statement| {
+            tiled.chunks(1).map(|coordinate| statement.domain.determines(coordinate)).fold_ok(false, |a, b| a || b)
+        };
+        let are_flat: Vec<_> = statements.iter().map(is_flat).try_collect()?;
+        for (index, position, access) in accesses.sorted_by_key(|&(index, ..)| are_flat[index]) {
+            let slopes = slopes(access, tiled)?;
             if let Some(scalar) = private.iter().position(|&array| array == access.array) {
                 uses[index][position] = Use::Private(scalar);
                 continue;
