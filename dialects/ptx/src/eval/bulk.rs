@@ -87,6 +87,9 @@ fn read_box(thread: &mut Thread, map: Reg, sizes: &[i64], corner: &[i64]) -> Out
     let axes: Vec<_> = (0..sizes.len()).map(|axis| [2, 3].map(|at| thread.word(map + at + 2 * axis) as i64)).collect();
     let last = sizes.len() - 1;
     let ([extent, bytes], first) = (axes[last], corner[last]);
+    if bytes == 0 {
+        fault!("the tensor map is poison");
+    }
     if first * bytes % GRAIN != 0 {
         fault!(
             "misaligned access: the box starts {} bytes past a multiple of {GRAIN}",
