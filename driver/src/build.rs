@@ -4,11 +4,12 @@ use std::path::Path;
 
 use terrace_core::prelude::*;
 use terrace_core::text;
-use terrace_nvvm::{Backend, Cpu, exported_name, public_functions};
+use terrace_nvvm::{Backend, exported_name, public_functions};
 use terrace_opt::write_output;
 
 use crate::cli::{BuildOptions, Emit};
 use crate::pipeline::{self, Settings, Target};
+use crate::processor::InstructionSet;
 use crate::{failure, library};
 
 pub fn command(ir: &mut Ir, options: &BuildOptions) -> Result<()> {
@@ -19,22 +20,20 @@ pub fn command(ir: &mut Ir, options: &BuildOptions) -> Result<()> {
     if options.emit == Emit::Lib && (output == "-" || output.extension().is_some_and(|extension| extension == "h")) {
         return Err(failure("a library needs a file name such as libkernels.so, so that its header can go beside it"));
     }
+    // A GPU program is often built on one machine and run on another, and spends little time on the host.
+    let usual = if target == Target::Cpu { InstructionSet::Native } else { InstructionSet::Baseline };
+    let arch = options.compile.arch.unwrap_or_default();
+    let mut settings = options.compile.settings(target, arch);
+    let cpu = settings.processor.cpu.get_or_insert(usual).machine().map_err(failure)?;
     let module = options.compile.load(ir)?;
     let interface = (options.emit == Emit::Lib).then(|| Interface::of(module, ir)).transpose()?;
-    let arch = options.compile.arch.unwrap_or_default();
     let memory = options.compile.memory_in_effect(ir, target, None);
-    options.compile.transform(
-        ir,
-        module,
-        &Settings { memory, is_library: true, ..options.compile.settings(target, arch) },
-    )?;
+    options.compile.transform(ir, module, &Settings { memory, is_library: true, ..settings })?;
     if options.emit == Emit::Gpu {
         return write_output(output, text::print(ir, module, options.compile.trace.printing()).as_bytes());
     }
     pipeline::lower_to_runtime(ir, module)?;
     let backend = Backend::new(ir, module, arch);
-    // A GPU program is often built on one machine and run on another, and spends little time on the host.
-    let cpu = if target == Target::Cpu { Cpu::This } else { Cpu::Any };
     match (interface, options.emit) {
         (Some(interface), _) => interface.write_library(&backend.object(cpu)?, output),
         (_, Emit::Nvvm) => write_output(output, backend.nvvm()?.as_bytes()),

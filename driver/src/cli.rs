@@ -7,6 +7,7 @@ use terrace_nvvm::Arch;
 use terrace_opt::TraceOptions;
 
 use crate::pipeline::{MappingOptions, Memory, Offload, Target};
+use crate::processor::ProcessorOptions;
 
 /// Compiles loop nests in MLIR's text to tiled GPU programs, and runs them.
 #[derive(Parser)]
@@ -189,6 +190,8 @@ pub struct CompileOptions {
     pub remarks: bool,
     #[command(flatten)]
     pub mapping: MappingOptions,
+    #[command(flatten)]
+    pub processor: ProcessorOptions,
     #[command(flatten)]
     pub trace: TraceOptions,
 }

@@ -7,6 +7,7 @@ pub mod data;
 mod explain;
 mod library;
 pub mod pipeline;
+pub mod processor;
 pub mod run;
 mod tune;
 

@@ -8,12 +8,13 @@ use terrace_core::prelude::*;
 use terrace_gpu_passes::{SplitTransfers, UseManagedMemory};
 use terrace_nvvm::Arch;
 use terrace_opt::Trace;
-use terrace_polyhedral::AffineToGpu;
 use terrace_polyhedral::report::NestReport;
+use terrace_polyhedral::{AffineToCpu, AffineToGpu};
 
 use terrace_runtime::DeviceInfo;
 
 use crate::cli::CompileOptions;
+use crate::processor::ProcessorOptions;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
@@ -85,6 +86,7 @@ pub struct Settings {
     /// Whether C code calls the program, and frees what it returns.
     pub is_library: bool,
     pub mapping: MappingOptions,
+    pub processor: ProcessorOptions,
 }
 
 const CLEANUP: &str = "lower-affine,canonicalize,cse,loop-invariant-code-motion,cse";
@@ -96,7 +98,7 @@ impl Settings {
 
     /// The passes that come before the nests are looked at.
     fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
-        let calls = self.is_for_gpu().then_some("libm-to-math,inline{only-in-loops}");
+        let calls = (self.target != Target::Interp).then_some("libm-to-math,inline{only-in-loops}");
         let openmp = match self.target {
             Target::Interp => "omp-map-captures",
             Target::Cpu => "omp-lower{host}",
@@ -135,11 +137,14 @@ impl Settings {
         let mut pipeline = self.preparation(registry)?;
         if self.is_for_gpu() {
             pipeline.add(self.offloading());
-            for name in ["omp-to-kernels"]
-                .into_iter()
-                .chain(CLEANUP.split(','))
-                .chain(["gpu-kernel-outlining", "gpu-expand-subgroups"])
-            {
+            pipeline.add_named(registry, "omp-to-kernels", "")?;
+        }
+        if matches!(self.target, Target::Cpu | Target::Cuda) {
+            let always = self.target == Target::Cpu && self.offload.is_some_and(|offload| offload != Offload::Auto);
+            pipeline.add(AffineToCpu { always, ..self.processor.pass() });
+        }
+        if self.is_for_gpu() {
+            for name in CLEANUP.split(',').chain(["gpu-kernel-outlining", "gpu-expand-subgroups"]) {
                 pipeline.add_named(registry, name, "")?;
             }
             let is_managed = self.memory == Memory::Managed;
@@ -188,6 +193,7 @@ impl CompileOptions {
             blocking_transfers: self.blocking_transfers,
             is_library: false,
             mapping: self.mapping.clone(),
+            processor: self.processor.clone(),
         }
     }
 
@@ -254,6 +260,7 @@ impl Run for GpuPipeline {
             blocking_transfers: false,
             is_library: false,
             mapping: MappingOptions::default(),
+            processor: ProcessorOptions::default(),
         };
         settings.apply(cx, *module, &mut ())
     }

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -16,9 +17,16 @@ from minimise import minimise
 
 TIME_LIMIT_SECONDS = 60
 OUT_OF_TIME = "out of time"
+# The CPU's optimisations on programs of any size, with caches so small that these have several tiles: for each
+# target, how many threads there are, and the options.
+OPTIMISED = {
+    "cpu-threads": (3, ["--cpu=avx512", "--l1-bytes=256", "--l2-bytes=4096"]),
+    "cpu-alone": (1, ["--cpu=avx2", "--l1-bytes=512", "--l2-bytes=2048"]),
+    "cpu-baseline": (2, ["--cpu=baseline", "--l1-bytes=128", "--l2-bytes=1024"]),
+}
 # What a suffix such as that of `sim-managed` adds to a target's options.
 VARIANTS = {"sm_80": "--arch=sm_80", "managed": "--memory=managed", "blocking": "--blocking-transfers"}
-TARGETS = ["sim", "cpu", "cuda", "mlir-runner"]
+TARGETS = ["sim", "cpu", "cuda", "mlir-runner", *OPTIMISED]
 TARGETS += [f"{target}-{variant}" for target in ("sim", "cuda") for variant in ("device", *VARIANTS)]
 
 
@@ -28,6 +36,8 @@ class Verdict:
     target: str = ""
     # Empty if all targets agree. Its first line, less its numbers, names the kind of failure.
     failure: str = ""
+    # What was done to its nests for the CPU.
+    methods: frozenset[str] = frozenset()
 
     def kind(self) -> tuple[str, str]:
         return self.target, re.sub(r"-?\d+", "N", self.failure.partition("\n")[0])
@@ -48,11 +58,16 @@ def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
     name, _, variant = target.partition("-")
     options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(name, [])
     command = ["terrace", "run", "-", "--target", name, *options, *VARIANTS.get(variant, "").split()]
+    environment = dict(os.environ)
+    if target in OPTIMISED:
+        threads, options = OPTIMISED[target]
+        command += ["--offload=always", "--remarks", *options]
+        environment["OMP_NUM_THREADS"] = str(threads)
     if target == "mlir-runner":
         command = [str(Path(__file__).resolve().parents[1] / "interp/Inputs/upstream"), "-"]
     try:
         return subprocess.run(
-            command, check=False, input=text, text=True, capture_output=True, timeout=TIME_LIMIT_SECONDS
+            command, check=False, input=text, text=True, capture_output=True, env=environment, timeout=TIME_LIMIT_SECONDS
         )
     except subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(command, 1, "", OUT_OF_TIME)
@@ -69,17 +84,20 @@ def difference(expected: str, actual: str) -> str:
 
 
 def judge(text: str, targets: list[str]) -> Verdict:
-    expected, offloaded = "", False
+    expected, offloaded, methods = "", False, set[str]()
     for target in ["interp", *targets]:
         done = run(text, target)
         offloaded |= bool(re.search(r"^kernel @work", done.stderr, re.MULTILINE))
+        for listed in re.findall(r"remark: optimised for the CPU: (.*)", done.stderr):
+            methods.update(re.sub(r" of [\dx]+|\d+ ", "", listed).split(", "))
         if done.returncode != 0:
-            return Verdict(offloaded, target, done.stderr.strip() or f"exit status {done.returncode}")
+            error = done.stderr[max(done.stderr.find("error"), 0) :] if target in OPTIMISED else done.stderr
+            return Verdict(offloaded, target, error.strip() or f"exit status {done.returncode}")
         if target == "interp":
             expected = done.stdout
         elif done.stdout != expected:
             return Verdict(offloaded, target, difference(expected, done.stdout))
-    return Verdict(offloaded)
+    return Verdict(offloaded, methods=frozenset(methods))
 
 
 def gets_strategy(text: str, strategy: str) -> bool:
@@ -107,11 +125,12 @@ def main() -> int:
 
     generate = importlib.import_module(arguments.generator).generate
     seeds = range(arguments.first, arguments.first + arguments.count)
-    offloaded, failed, kinds = 0, 0, set()
+    offloaded, failed, kinds, methods = 0, 0, set(), Counter[str]()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         verdicts = pool.map(lambda seed: judge(generate(seed), arguments.targets), seeds)
         for seed, verdict in zip(seeds, verdicts, strict=True):
             offloaded += verdict.offloaded
+            methods.update(verdict.methods)
             if not verdict.failure:
                 continue
             failed += 1
@@ -125,6 +144,8 @@ def main() -> int:
                 (arguments.failures / f"{seed}-{verdict.target}.mlir").write_text(text)
     share = f", {offloaded} ({offloaded * 100 // max(len(seeds), 1)}%) launched a kernel" * ("sim" in arguments.targets)
     print(f"{len(seeds)} programs, {failed} failed{share}")
+    for method, count in sorted(methods.items()):
+        print(f"{count} got {method} on the CPU")
     if arguments.strategy:
         count = sum(gets_strategy(generate(seed), arguments.strategy) for seed in seeds)
         print(f"{count} ({count * 100 // max(len(seeds), 1)}%) got the strategy {arguments.strategy}")

@@ -17,6 +17,7 @@ mod pool;
 mod print;
 mod stopwatch;
 mod tensor_map;
+mod threads;
 mod transfer;
 mod view;
 
@@ -44,6 +45,7 @@ pub fn symbols() -> Vec<(&'static str, *const ())> {
             memrefCopy;
         print: printI64, printU64, printF16, printBF16, printF32, printF64, printString, printOpen, printClose,
             printComma, printNewline;
+        threads: terrace_parallel_for, omp_get_max_threads;
         floats: __extendhfsf2, __extendhfdf2, __truncsfhf2, __truncdfhf2, __truncsfbf2, __truncdfbf2;
     }
 }

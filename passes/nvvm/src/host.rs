@@ -16,6 +16,8 @@ pub enum Cpu {
     This,
     /// Any of this one's architecture.
     Any,
+    /// Any that has the instructions of the one that LLVM knows by this name.
+    Named(&'static str),
 }
 
 /// The symbol under which a library offers the public function `name`.
@@ -84,9 +86,11 @@ impl Backend<'_> {
         let machine = match cpu {
             Cpu::This => llvm::Machine::this_cpu(),
             Cpu::Any => llvm::Machine::any_cpu(),
+            Cpu::Named(name) => llvm::Machine::named_cpu(name),
         };
         let machine = machine.map_err(failed)?;
         machine.adopt(&module);
+        self.iterations.iter().filter_map(|name| module.function(name)).for_each(|body| module.call_in_parallel(body));
         let entry =
             entry.map(|name| module.function(name).ok_or_else(|| failed(format!("@{name} is missing")))).transpose()?;
         let exports = if entry.is_some() { FxHashSet::default() } else { self.exports(&module) };

@@ -12,6 +12,7 @@ mod libdevice;
 mod llvm;
 mod roots;
 mod stack;
+mod threads;
 mod upstream;
 
 pub use arch::Arch;
@@ -28,6 +29,8 @@ pub struct Backend<'a> {
     arch: Arch,
     upstream: Upstream,
     text: String,
+    /// The functions that stand for the bodies of parallel loops.
+    iterations: Vec<String>,
 }
 
 impl<'a> Backend<'a> {
@@ -36,6 +39,7 @@ impl<'a> Backend<'a> {
         let copy = ir.clone_detached(module, &mut Mapping::new());
         corrections::expand(copy, ir);
         roots::simplify(copy, ir);
+        let iterations = threads::outline(copy, ir);
         stack::bound(copy, ir);
         device::unroll_over_private_buffers(copy, ir);
         device::keep_loops_with_barriers(copy, ir);
@@ -43,7 +47,7 @@ impl<'a> Backend<'a> {
         host::add_c_interfaces(copy, ir);
         let text = text::print(ir, copy, PrintOptions { generic: true, debug_info: true });
         ir.erase(copy);
-        Backend { ir, module, arch, upstream: Upstream::new(), text }
+        Backend { ir, module, arch, upstream: Upstream::new(), text, iterations }
     }
 
     /// The kernels in the NVVM and LLVM dialects.

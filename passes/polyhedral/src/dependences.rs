@@ -57,7 +57,12 @@ impl Accesses {
     pub fn conflicts(&self) -> Relation {
         let writes = self.writes();
         let pairs = [writes.meets(&writes), writes.meets(&self.reads), self.reads.meets(&writes)];
-        Relation::union(pairs).ordered_by(&self.time)
+        self.in_order(&Relation::union(pairs))
+    }
+
+    /// The pairs of instances whose first comes first in the source.
+    pub fn in_order(&self, pairs: &Relation) -> Relation {
+        pairs.ordered_by(&self.time)
     }
 
     /// From each write to the reads that may see its value.

@@ -12,6 +12,7 @@
 mod aliasing;
 mod contraction;
 mod cost;
+mod cpu;
 mod dependences;
 mod emit;
 mod isl;
@@ -37,6 +38,7 @@ mod wavefront;
 use terrace_base::func;
 use terrace_core::prelude::*;
 
+pub use cpu::AffineToCpu;
 use kernel::device::Device;
 pub use kernel::{Benefit, Strategy};
 use kernel::{Choices, Overrides};
@@ -47,7 +49,7 @@ pub use parameters::Parameter;
 
 /// Adds all passes of this crate.
 pub fn register(registry: &mut Registry) {
-    registry.add_pass::<AffineToGpu>();
+    registry.add_pass::<AffineToGpu>().add_pass::<AffineToCpu>();
 }
 
 /// Turns loop nests into tiled `gpu.launch` ops with promoted buffers, and the transfers around them.

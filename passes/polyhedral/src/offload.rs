@@ -6,7 +6,7 @@ use terrace_core::prelude::{Block, Diagnostic, Ir, Op, Point, Result, Value};
 
 use crate::jscop::Exchange;
 use crate::kernel::Choices;
-use crate::model::{self, MemoryOp, Model, Parameter};
+use crate::model::{self, MemoryOp, Model, Parameter, SourceNest};
 use crate::options::{Offload, Options};
 use crate::parameters::Parameters;
 use crate::planning::{self, PlannedNest};
@@ -68,7 +68,8 @@ impl<'a> Offloader<'a> {
             let valid = choices.as_ref().unwrap_or(&self.options.choices);
             match (is_loop || self.is_companion(&ops, position)).then(|| self.plan(op, valid)).transpose()? {
                 Some(Ok(nest)) => {
-                    if !self.can_join(&open, &nest) {
+                    let sources = open.iter().map(|(nest, _)| &nest.source).collect_vec();
+                    if !can_join(self.ir, &self.model, &sources, &nest.source) {
                         regions.push(std::mem::take(&mut open));
                     }
                     open.push((nest, choices?));
@@ -115,7 +116,7 @@ impl<'a> Offloader<'a> {
     /// The outer error is the user's, in a file of schedules. The inner one only leaves the nest on the host.
     fn plan(&mut self, op: Op, choices: &Choices) -> Result<Result<PlannedNest, Refusal>> {
         let (ir, model, options) = (&*self.ir, &mut self.model, self.options);
-        let nest = match planning::read(ir, model, op, options) {
+        let nest = match planning::read(ir, model, op, options.assumptions, options.max_operations) {
             Ok(nest) => nest,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -144,11 +145,8 @@ impl<'a> Offloader<'a> {
     }
 
     fn replace(&mut self, region: &Region, parameters: &[Parameters]) -> Result<(), Refusal> {
-        let (first, last) = (region.nests[0].source.op, region.nests[region.nests.len() - 1].source.op);
-        let between = std::iter::successors(Some(first), |op| op.next(self.ir)).take_while(|&op| op != last);
-        for op in between.filter(|&op| is_movable(op, self.ir) && !op.is::<memref::Dealloc>(self.ir)).collect_vec() {
-            self.ir.move_op(op, Point::Before(first));
-        }
+        let first = region.nests[0].source.op;
+        bring_together(self.ir, first, region.nests[region.nests.len() - 1].source.op);
         let notes = region
             .nests
             .iter()
@@ -202,28 +200,35 @@ impl<'a> Offloader<'a> {
         };
         uses_it(&mut ops[..position].iter().rev()) || uses_it(&mut ops[position + 1..].iter())
     }
+}
 
-    fn can_join(&self, open: &Candidates, next: &PlannedNest) -> bool {
-        let model = &self.model;
-        let arrays = |nest: &PlannedNest| {
-            let accesses = model.accesses(&nest.source.statements);
-            accesses
-                .filter_map(|(_, access)| Some((access.array, model.arrays[access.array].memref()?, access.writes)))
-                .unique()
-                .collect_vec()
-        };
-        // Two views of one buffer would fail the test for overlap, and take the whole region back to the host.
-        let clash = |(a, b): ((_, Value, bool), (_, Value, bool))| {
-            a.0 != b.0 && (a.2 || b.2) && aliasing::same_buffer(a.1, b.1, self.ir)
-        };
-        // The host needs a nest's results, and the values that it loads in front of one, between the launches.
-        let loads_first =
-            next.source.parameters.iter().any(|var| matches!(model.parameters[var], Parameter::Loaded { .. }));
-        open.len() < MOST_NESTS_IN_A_REGION
-            && !loads_first
-            && open.iter().all(|(nest, _)| {
-                nest.source.results.is_empty() && !arrays(nest).into_iter().cartesian_product(arrays(next)).any(clash)
-            })
+/// Whether `next` can be in one region with the `open` nests in front of it.
+pub fn can_join(ir: &Ir, model: &Model, open: &[&SourceNest], next: &SourceNest) -> bool {
+    let arrays = |nest: &SourceNest| {
+        let accesses = model.accesses(&nest.statements);
+        accesses
+            .filter_map(|(_, access)| Some((access.array, model.arrays[access.array].memref()?, access.writes)))
+            .unique()
+            .collect_vec()
+    };
+    // Two views of one buffer would fail the test for overlap, and take the whole region back to the host.
+    let clash = |(a, b): ((_, Value, bool), (_, Value, bool))| {
+        a.0 != b.0 && (a.2 || b.2) && aliasing::same_buffer(a.1, b.1, ir)
+    };
+    // The host needs a nest's results, and the values that it loads in front of one, between the launches.
+    let loads_first = next.parameters.iter().any(|var| matches!(model.parameters[var], Parameter::Loaded { .. }));
+    open.len() < MOST_NESTS_IN_A_REGION
+        && !loads_first
+        && open
+            .iter()
+            .all(|nest| nest.results.is_empty() && !arrays(nest).into_iter().cartesian_product(arrays(next)).any(clash))
+}
+
+/// Moves what lies between the nests of a region in front of them, or leaves it to end up behind them.
+pub fn bring_together(ir: &mut Ir, first: Op, last: Op) {
+    let between = std::iter::successors(Some(first), |op| op.next(ir)).take_while(|&op| op != last);
+    for op in between.filter(|&op| is_movable(op, ir) && !op.is::<memref::Dealloc>(ir)).collect_vec() {
+        ir.move_op(op, Point::Before(first));
     }
 }
 
@@ -232,7 +237,7 @@ pub fn function_name(op: Op, ir: &Ir) -> &str {
 }
 
 /// Whether `op`, between two nests, can as well run before the first or, if it frees a buffer, after the second.
-fn is_movable(op: Op, ir: &Ir) -> bool {
+pub fn is_movable(op: Op, ir: &Ir) -> bool {
     op.is::<memref::Alloc>(ir)
         || op.is::<memref::Alloca>(ir)
         || op.is::<memref::Dealloc>(ir)

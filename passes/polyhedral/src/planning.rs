@@ -7,7 +7,7 @@ use crate::aliasing;
 use crate::dependences::{Accesses, Dependences};
 use crate::isl::{self, Relation};
 use crate::kernel::Choices;
-use crate::model::{self, Action, ArrayId, Model, SHORT_LOOP, SourceNest, StatementId};
+use crate::model::{self, Action, ArrayId, Assumptions, Model, SHORT_LOOP, SourceNest, StatementId};
 use crate::nest;
 use crate::options::{Offload, Options};
 use crate::refusal::{Refusal, Result};
@@ -35,9 +35,9 @@ impl PlannedNest {
 }
 
 /// Adds `op` to the model, with its scalars privatised.
-pub fn read(ir: &Ir, model: &mut Model, op: Op, options: &Options) -> Result<SourceNest> {
-    isl::budget(options.max_operations);
-    let source = model::extract(ir, model, op, options.assumptions)?;
+pub fn read(ir: &Ir, model: &mut Model, op: Op, assumptions: Assumptions, budget: u64) -> Result<SourceNest> {
+    isl::budget(budget);
+    let source = model::extract(ir, model, op, assumptions)?;
     if source.statements.is_empty() {
         return Err(Refusal { is_final: true, ..Refusal::new("it does nothing") });
     }

@@ -9,7 +9,7 @@ use terrace_core::prelude::Ir;
 use crate::contraction::Contraction;
 use crate::isl;
 use crate::kernel::{Body, Choices, Plan};
-use crate::model::{ArrayId, Model, StatementId};
+use crate::model::{ArrayId, Model, SourceNest, StatementId};
 use crate::nest;
 use crate::planning::PlannedNest;
 use crate::refusal::Result;
@@ -61,6 +61,22 @@ impl KernelPlan {
 }
 
 impl Region {
+    /// Nests that stay where their data is, and so need only the checks.
+    pub fn unscheduled(ir: &Ir, model: &Model, nests: Vec<SourceNest>) -> Result<Self> {
+        let unscheduled = |source: SourceNest| PlannedNest {
+            written: source.statements.clone(),
+            is_imported: false,
+            schedule: Schedule::new(),
+            live_in: isl::Relation::union([]),
+            simpler_because: None,
+            source,
+        };
+        let nests = nests.into_iter().map(unscheduled).collect_vec();
+        let transfers = transfers::transfers(ir, model, &nests)?;
+        let checks = transfers::checks(ir, model, &nests, &transfers);
+        Ok(Self { nests, parts: Vec::new(), temporaries: BTreeMap::new(), transfers, checks })
+    }
+
     /// Each nest comes with the choices for its kernels. Each step gets `budget` operations for each nest.
     pub fn plan(ir: &Ir, model: &Model, nests: Vec<(PlannedNest, Choices)>, budget: u64) -> Result<Self> {
         let (nests, choices): (Vec<_>, Vec<_>) = nests.into_iter().unzip();

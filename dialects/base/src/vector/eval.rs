@@ -1,10 +1,12 @@
 //! What the ops of this dialect mean when run.
 
-use super::{Broadcast, Extract, FromElements, Insert, Load, Print, Punctuation, Store};
+use super::{
+    Broadcast, Extract, FromElements, Insert, Load, MaskedLoad, MaskedStore, Print, Punctuation, Shuffle, Store,
+};
 use crate::memref::eval::{Direction, access, index_slots};
 use crate::mixed::Mixed;
 use terrace_core::exec::Translator;
-use terrace_core::exec::vm::{Format, Prim, Scalar, Slot, Thread};
+use terrace_core::exec::vm::{Access, Format, Prim, Scalar, Slot, Thread};
 use terrace_core::prelude::*;
 
 pub fn setup(registry: &mut Registry) {
@@ -16,11 +18,45 @@ pub fn setup(registry: &mut Registry) {
         let indices = t.slots(op.indices(t.ir));
         access(t, Direction::Store, op.value(t.ir), op.base(t.ir), &indices, op.alignment(t.ir))
     });
+    registry.define::<MaskedLoad>(|op, t| {
+        t.assign(op.results(t.ir), &[op.pass_thru(t.ir)]);
+        masked(t, Direction::Load, op.result(t.ir), op.base(t.ir), op.indices(t.ir), op.mask(t.ir))
+    });
+    registry.define::<MaskedStore>(|op, t| {
+        masked(t, Direction::Store, op.value(t.ir), op.base(t.ir), op.indices(t.ir), op.mask(t.ir))
+    });
+    registry.define::<Shuffle>(|op, t| {
+        let (sources, result) = (t.registers(&[op.v1(t.ir), op.v2(t.ir)]), t.registers(&[op.result(t.ir)]));
+        let row = result.len() / op.mask(t.ir).len();
+        let picked = op.mask(t.ir).iter().flat_map(|&pick| &sources[pick.max(0) as usize * row..][..row]);
+        t.code.copy_all(&result.into_iter().zip(picked.copied()).collect::<Vec<_>>());
+        Ok(())
+    });
     registry.define::<FromElements>(|op, t| {
         t.assign(op.results(t.ir), op.elements(t.ir));
         Ok(())
     });
     registry.define::<Print>(print).define::<Extract>(extract).define::<Insert>(insert).define::<Broadcast>(broadcast);
+}
+
+fn masked(t: &mut Translator, way: Direction, value: Value, base: Value, indices: &[Value], mask: Value) -> Result<()> {
+    let (Some((&last, outer)), [_]) = (indices.split_last(), shape_of(value, t.ir)) else {
+        return Err(t.unsupported("only a vector of rank 1 can be masked"));
+    };
+    let (memref, outer, last) = (t.memref(base), t.registers(outer), t.slot(last));
+    for (lane, (element, is_set)) in (0..).zip(t.elements(value).into_iter().zip(t.elements(mask))) {
+        t.when(is_set, |t| {
+            let lane = t.code.index(lane);
+            let index = t.code.compute(Prim::AddI, &[last, lane]);
+            let access = Access::of_element(memref, [&outer[..], &[index.reg]].concat(), element);
+            match way {
+                Direction::Load => t.code.load(access),
+                Direction::Store => t.code.store(access),
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
 }
 
 fn shape_of(value: Value, ir: &Ir) -> &[i64] {

@@ -11,7 +11,7 @@ use terrace_core::prelude::*;
 dialect! {
     name: "vector",
     doc: "Moving vectors between memory and scalars, and printing.",
-    ops: [Print, Load, Store, Extract, Insert, FromElements, Broadcast],
+    ops: [Print, Load, Store, MaskedLoad, MaskedStore, Extract, Insert, FromElements, Broadcast, Shuffle],
     enums: [Punctuation],
     setup: eval::setup,
 }
@@ -77,6 +77,51 @@ pub struct Store {
 fn verify_store(op: Store, ir: &Ir) -> Result<()> {
     check::alignment(*op, ir, op.alignment(ir))?;
     verify_access(*op, ir, op.base(ir), op.indices(ir), op.value(ir).ty(ir))
+}
+
+/// Reads the elements that start at `indices` where the mask is set. The others come from `pass_thru`, and need not exist.
+#[op("vector.maskedload", verify = verify_masked_load,
+     format = "$base `[` $indices `]` `,` $mask `,` $pass_thru attr-dict \
+               `:` type($base) `,` type($mask) `,` type($pass_thru) `into` type($result)")]
+pub struct MaskedLoad {
+    #[reads]
+    base: Operand<MemRef>,
+    indices: Operands<Index>,
+    mask: Operand<AnyVector>,
+    pass_thru: Operand<AnyVector>,
+    result: Def<AnyVector>,
+    alignment: OptProp<I64Attr>,
+}
+
+fn verify_masked_load(op: MaskedLoad, ir: &Ir) -> Result<()> {
+    let ty = op.result(ir).ty(ir);
+    ensure!(op, ir, op.pass_thru(ir).ty(ir) == ty, "needs a pass-through value of the result's type");
+    check::alignment(*op, ir, op.alignment(ir))?;
+    verify_masked(*op, ir, op.base(ir), op.indices(ir), op.mask(ir), ty)
+}
+
+/// Writes the elements that start at `indices` where the mask is set. The others need not exist.
+#[op("vector.maskedstore", verify = verify_masked_store,
+     format = "$base `[` $indices `]` `,` $mask `,` $value attr-dict `:` type($base) `,` type($mask) `,` type($value)")]
+pub struct MaskedStore {
+    #[writes]
+    base: Operand<MemRef>,
+    indices: Operands<Index>,
+    mask: Operand<AnyVector>,
+    value: Operand<AnyVector>,
+    alignment: OptProp<I64Attr>,
+}
+
+fn verify_masked_store(op: MaskedStore, ir: &Ir) -> Result<()> {
+    check::alignment(*op, ir, op.alignment(ir))?;
+    verify_masked(*op, ir, op.base(ir), op.indices(ir), op.mask(ir), op.value(ir).ty(ir))
+}
+
+fn verify_masked(op: Op, ir: &Ir, base: Value, indices: &[Value], mask: Value, vector: Type) -> Result<()> {
+    ensure!(op, ir, mask.ty(ir) == vector.with_element(ir, Type::I1), "needs a mask with an i1 for each element");
+    check::indices(op, ir, base, indices.len())?;
+    ensure!(op, ir, vector.element(ir) == base.ty(ir).element(ir), "needs a vector of the memref's elements");
+    Ok(())
 }
 
 fn shape(ty: Type, ir: &Ir) -> &[i64] {
@@ -219,4 +264,33 @@ fn fold_broadcast(op: Broadcast, ir: &Ir) -> Option<Folded> {
         return Some(source.into());
     }
     crate::arith::fold::filled(ir, crate::arith::fold::uniform(source, ir)?.as_bits(ir)?, ty).map(Folded::Attr)
+}
+
+/// The elements, or rows, that `mask` picks from those of `v1` followed by those of `v2`. -1 picks poison.
+#[op("vector.shuffle", traits(Pure), verify = verify_shuffle, parse = syntax::parse_shuffle, print = syntax::print_shuffle)]
+pub struct Shuffle {
+    v1: Operand<AnyVector>,
+    v2: Operand<AnyVector>,
+    mask: Prop<I64Array>,
+    result: Def<AnyVector>,
+}
+
+impl Shuffle {
+    pub fn emit(rw: &mut Rewriter, v1: Value, v2: Value, mask: &[i64]) -> Value {
+        Shuffle::build(rw, v1, v2, mask, shuffled_type(v1.ty(rw), mask.len(), rw)).result(rw)
+    }
+}
+
+fn shuffled_type(source: Type, picks: usize, ir: &Ir) -> Type {
+    let row = shape(source, ir).get(1..).unwrap_or_default();
+    Type::vector(ir, &[&[picks as i64], row].concat(), source.scalar(ir))
+}
+
+fn verify_shuffle(op: Shuffle, ir: &Ir) -> Result<()> {
+    let (sources, mask) = ([op.v1(ir).ty(ir), op.v2(ir).ty(ir)], op.mask(ir));
+    let fits = |&source: &Type| shuffled_type(source, mask.len(), ir) == op.result(ir).ty(ir);
+    ensure!(op, ir, !mask.is_empty() && sources.iter().all(fits), "needs operands and a result with rows of one type");
+    let rows: i64 = sources.iter().map(|&source| shape(source, ir).first().unwrap_or(&1)).sum();
+    ensure!(op, ir, mask.iter().all(|pick| (-1..rows).contains(pick)), "has a position that is out of bounds");
+    Ok(())
 }

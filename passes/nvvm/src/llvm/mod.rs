@@ -7,6 +7,7 @@ mod entry;
 mod jit;
 mod kernel;
 mod module;
+mod parallel;
 mod target;
 
 use std::cell::RefCell;

@@ -71,7 +71,11 @@ impl Machine {
 
     /// Any CPU of this one's architecture.
     pub fn any_cpu() -> Result<Self> {
-        Machine::new(&host_triple(), if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" }, "")
+        Machine::named_cpu(if cfg!(target_arch = "x86_64") { "x86-64" } else { "generic" })
+    }
+
+    pub fn named_cpu(name: &str) -> Result<Self> {
+        Machine::new(&host_triple(), name, "")
     }
 
     fn new(triple: &str, cpu: &str, features: &str) -> Result<Self> {

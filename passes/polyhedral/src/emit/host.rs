@@ -16,7 +16,7 @@ use super::linear::Linear;
 use super::spans::{Rows, Span};
 use crate::cost;
 use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
-use crate::model::{Model, Parameter};
+use crate::model::{ArrayId, Model, Parameter};
 use crate::nest;
 use crate::region::{KernelPlan, Kernels, Method, Region};
 use crate::schedule::{Kernel, Relay};
@@ -29,7 +29,7 @@ const MOST_GAP_CASES: usize = 8;
 pub struct Host<'a> {
     model: &'a Model,
     region: &'a Region,
-    invariants: Mapping,
+    pub invariants: Mapping,
     /// One for each transfer.
     rows: Vec<Rows>,
 }
@@ -80,6 +80,16 @@ impl<'a> Host<'a> {
     fn operands(&self, b: &mut Builder, transfer: usize) -> [Value; 3] {
         let Span { first, end } = &self.rows[transfer].in_memref;
         [self.invariants.get(self.region.transfers[transfer].memref), b.value(first), b.value(end)]
+    }
+
+    /// The memref of each array of the program, for code that works on it where it is.
+    pub fn arrays_in_place(&self, b: &mut Builder) -> FxHashMap<ArrayId, Value> {
+        let view = |(transfer, rows): (&Transfer, &Rows)| {
+            let (memref, is_flat) =
+                (self.invariants.get(transfer.memref), flat_rows(self.model, transfer.array).is_some());
+            (transfer.array, if is_flat { as_rows(b, memref, rows) } else { memref })
+        };
+        self.region.transfers.iter().zip(&self.rows).map(view).collect()
     }
 
     /// Whether the device version gives the right answer.

@@ -181,6 +181,20 @@ impl Relation {
         })
     }
 
+    /// The pairs of two kinds of tuple, as a condition on the coordinates of both.
+    pub fn between(&self, from: (Tuple, &[Var]), to: (Tuple, &[Var])) -> Formula {
+        let (start, end) = (from.0.name(), to.0.name());
+        Formula::build(|| {
+            for map in self.maps()? {
+                if map.get_tuple_name(DimType::In)? == start && map.get_tuple_name(DimType::Out)? == end {
+                    let reached = map.bind_domain(multi_id(Some(&start), from.1)?)?;
+                    return Ok(reached.bind(multi_id(Some(&end), to.1)?)?.coalesce()?);
+                }
+            }
+            Formula::never().take()
+        })
+    }
+
     /// For each access in `self`, finds the last `certain` access to its element and every `possible` one since.
     pub fn flow(&self, certain: &Self, possible: &Self, time: &Self) -> Result<Flow> {
         let flow = UnionAccessInfo::from_sink(self.take()?)?

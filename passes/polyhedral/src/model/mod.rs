@@ -207,7 +207,7 @@ impl Model {
     }
 
     /// A temporary with one copy of `shape` for each iteration of `loops` loops.
-    fn add_temporary(&mut self, like: (Type, i64), loops: usize, shape: Vec<Term>, loc: Loc) -> Result<ArrayId> {
+    pub fn add_temporary(&mut self, like: (Type, i64), loops: usize, shape: Vec<Term>, loc: Loc) -> Result<ArrayId> {
         let sizes: Option<Vec<i64>> = shape.iter().map(Term::constant).collect::<Result<_>>()?;
         let elements = sizes.and_then(|sizes| sizes.into_iter().try_fold(1, i64::checked_mul));
         let rank = loops + shape.len();
@@ -215,7 +215,7 @@ impl Model {
         Ok(self.add_array(Array { element: like.0, element_bytes: like.1, rank, origin, loc }))
     }
 
-    fn add_statements(&mut self, statements: impl IntoIterator<Item = Statement>) -> Vec<StatementId> {
+    pub fn add_statements(&mut self, statements: impl IntoIterator<Item = Statement>) -> Vec<StatementId> {
         let first = self.statements.len();
         self.statements.extend(statements);
         (first..self.statements.len()).collect()

@@ -14,7 +14,12 @@ pub const MOST_SKEW: i64 = 32;
 /// The groups of statements that depend on each other in a cycle. Each comes after all that it depends on, and
 /// otherwise as early as in the source.
 pub fn components(statements: &[StatementId], dependences: &Relation) -> Result<Vec<Vec<StatementId>>> {
-    let mut reaches: BTreeSet<_> = dependences.edges()?.into_iter().chain(statements.iter().map(|&s| (s, s))).collect();
+    Ok(components_of(statements, dependences.edges()?))
+}
+
+/// The same, given the pairs of statements of which the second must follow the first.
+pub fn components_of(statements: &[StatementId], edges: BTreeSet<(StatementId, StatementId)>) -> Vec<Vec<StatementId>> {
+    let mut reaches: BTreeSet<_> = edges.into_iter().chain(statements.iter().map(|&s| (s, s))).collect();
     for (&via, (&from, &to)) in statements.iter().cartesian_product(statements.iter().cartesian_product(statements)) {
         if reaches.contains(&(from, via)) && reaches.contains(&(via, to)) {
             reaches.insert((from, to));
@@ -25,7 +30,7 @@ pub fn components(statements: &[StatementId], dependences: &Relation) -> Result<
     while let Some(&first) = left.iter().find(|&&id| !left.iter().any(|&other| follows(id, other))) {
         groups.push(left.extract_if(.., |&mut other| reaches.contains(&(other, first))).collect());
     }
-    Ok(groups)
+    groups
 }
 
 /// An order of the statements in which all `dependences` go forwards, unless some go round in a circle.
