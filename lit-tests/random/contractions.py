@@ -37,6 +37,8 @@ class Tensor:
     array: Array
     # Each subscript is a sum of counters, with their factors.
     subscripts: list[list[tuple[Loop, int]]]
+    # Whether it is read as zero where its last sliding subscript is small.
+    is_padded: bool = False
 
     def indices(self) -> list[Index]:
         terms = [[loop.index * factor for loop, factor in subscript] for subscript in self.subscripts]
@@ -64,7 +66,7 @@ class Contraction(Program):
                 for role, choices in ranks.items()
                 for _ in range(rng.choice(choices))
             ]
-            if self.chance(0.2):
+            if self.chance(0.25):
                 loops += [Loop("sum", rng.choice([2, 3, 5]), is_static=True) for _ in range(rng.choice([1, 2]))]
             iterations = math.prod(loop.count for loop in loops if loop.role == "sum")
             is_exact = self.sum_type != "f16" or iterations <= MOST_HALF_ITERATIONS
@@ -93,11 +95,24 @@ class Contraction(Program):
             subscripts.remove(window)
         if self.chance(0.8):
             self.rng.shuffle(subscripts)
-        return Tensor(self.argument(element, len(subscripts)), subscripts)
+        is_padded = any(len(subscript) > 1 for subscript in subscripts) and self.chance(0.5)
+        return Tensor(self.argument(element, len(subscripts)), subscripts, is_padded)
 
-    def read(self, tensor: Tensor) -> str:
-        value = self.load(tensor.array, tensor.indices())
-        element = tensor.array.element
+    def read(self, tensor: Tensor, centre: Tensor | None = None) -> str:
+        element, indices = tensor.array.element, tensor.indices()
+        if tensor.is_padded:
+            sliding = [index for index, terms in zip(indices, tensor.subscripts, strict=True) if len(terms) > 1][-1]
+            value, condition = self.name("v"), affine("set", [sliding - (sliding.low + 1)], " >= 0")
+            with self.region(f"{value} = affine.if {condition} -> {element}"):
+                self.emit(f"affine.yield {self.load(tensor.array, indices)} : {element}")
+            with self.region("else"):
+                zero = self.value(f"arith.constant {0.0 if is_float(element) else 0} : {element}")
+                self.emit(f"affine.yield {zero} : {element}")
+        else:
+            value = self.load(tensor.array, indices)
+        if centre:
+            name, mean = "subf" if is_float(element) else "subi", self.load(centre.array, centre.indices())
+            value = self.value(f"arith.{name} {value}, {mean} : {element}")
         return value if element == self.sum_type else self.value(f"arith.extf {value} : {element} to {self.sum_type}")
 
     def apply(self, name: str, left: str, right: str) -> str:
@@ -123,12 +138,13 @@ class Contraction(Program):
         # Without rows, a column's operand is the same in every iteration.
         own = self.of("batch", "column", "sum") if self.of("row") else self.of("column")
         columns = self.tensor(self.operand_type, own, has_window=True)
-        kind = self.rng.choice(["product"] * 6 + ["scaled"] * 3 + ["held", "twice", "distance", "shortest", "weighted"])
-        roles = {"held": ["row", "column"], "twice": ["row", "sum"], "weighted": ["sum"]}.get(kind)
+        others = ["held", "twice", "distance", "shortest", "weighted", "centred"]
+        kind = self.rng.choice(["product"] * 6 + ["scaled"] * 2 + others)
+        roles = {"held": ["row", "column"], "twice": ["row", "sum"], "weighted": ["sum"], "centred": ["row"]}.get(kind)
         extra = self.tensor(self.operand_type, self.of(*roles)) if roles else rows
 
         def term() -> str:
-            left, right = self.read(rows), self.read(columns)
+            left, right = self.read(rows, extra if kind == "centred" else None), self.read(columns)
             if kind == "distance":
                 return self.apply("mul", self.apply("sub", left, right), self.apply("sub", left, right))
             if kind == "twice":
@@ -146,16 +162,32 @@ class Contraction(Program):
             for loop in points:
                 loops.enter_context(self.region(self.header(loop)))
             homes = [self.prologue(output) for output, _, _ in outputs]
-            with ExitStack() as inner:
-                for loop in sums:
-                    inner.enter_context(self.region(self.header(loop)))
-                for home, (_, operation, term) in zip(homes, outputs, strict=True):
-                    self.store(self.apply(operation, self.read(home), term()), home.array, home.indices())
+            if len(outputs) == 1 and self.chance(0.3):
+                total = self.carry(sums, self.read(homes[0]), *outputs[0][1:])
+                self.store(total, homes[0].array, homes[0].indices())
+            else:
+                with ExitStack() as inner:
+                    for loop in sums:
+                        inner.enter_context(self.region(self.header(loop)))
+                    for home, (_, operation, term) in zip(homes, outputs, strict=True):
+                        self.store(self.apply(operation, self.read(home), term()), home.array, home.indices())
             for home, (output, _, _) in zip(homes, outputs, strict=True):
                 self.epilogue(home, output)
         sizes = [16, 32, 64, 128, 128, 256]
         names = [name for name in ("tile_rows", "tile_columns") if self.chance(0.6)]
         self.lines[-1] += " {" + ", ".join(f"terrace.{name} = {self.rng.choice(sizes)}" for name in names) + "}"
+
+    def carry(self, loops: list[Loop], total: str, operation: str, term: Callable[[], str]) -> str:
+        """The total after the loops, which hand it on in `iter_args`."""
+        if not loops and operation == "add" and self.small_floats and self.chance(0.5):
+            factors = f"{term()}, {self.constant(1)}"
+            return self.value(f"math.fma {factors}, {total} fastmath<reassoc,contract> : {self.sum_type}")
+        if not loops:
+            return self.apply(operation, total, term())
+        result, inner = self.name("v"), self.name("v")
+        with self.region(f"{result} = {self.header(loops[0])} iter_args({inner} = {total}) -> {self.sum_type}"):
+            self.emit(f"affine.yield {self.carry(loops[1:], inner, operation, term)} : {self.sum_type}")
+        return result
 
     def prologue(self, output: Tensor) -> Tensor:
         """Returns where the sum is kept."""

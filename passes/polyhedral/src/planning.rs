@@ -55,12 +55,15 @@ pub fn read(ir: &Ir, model: &mut Model, op: Op, assumptions: Assumptions, budget
 pub fn plan(
     ir: &Ir,
     model: &mut Model,
-    source: SourceNest,
+    mut source: SourceNest,
     is_final: bool,
     options: &Options,
     choices: &Choices,
 ) -> Result<PlannedNest> {
     let op = source.op;
+    if !is_final && let Some(statements) = isl::if_easy(|| model.simplified(ir, &source.statements)) {
+        source.statements = statements;
+    }
     let schedule = |model: &mut Model, source| {
         if is_final { as_it_is(model, source, options) } else { best(ir, model, source, options, choices) }
     };

@@ -35,6 +35,8 @@ pub struct Route {
     pub side: Option<usize>,
     /// Whether neighbouring threads copy neighbouring iterations, and not neighbouring rows or columns.
     pub along_loop: bool,
+    /// Whether its copies are wide if its rows are aligned, as they mostly are.
+    pub may_be_wide: bool,
     pub packing: Packing,
 }
 
@@ -104,7 +106,10 @@ impl Arrangement {
             Packing::Never
         };
         let along_loop = along_loop && packing != Packing::Always;
-        Some(Route { element: array.element, bytes: array.element_bytes, side: operand.side, along_loop, packing })
+        let is_plain = |dim: &Dim| is_contiguous(operand, dim, ir, model) && !sliding.contains(&dim.var);
+        let in_place = if along_loop { self.uses_tensor_cores } else { own.is_some_and(is_plain) };
+        let (element, bytes, may_be_wide) = (array.element, array.element_bytes, in_place || packing != Packing::Never);
+        Some(Route { element, bytes, side: operand.side, along_loop, may_be_wide, packing })
     }
 }
 

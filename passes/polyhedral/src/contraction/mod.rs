@@ -8,16 +8,18 @@
 //! | --- | --- |
 //! | `form`, `state`, `product` | what the kernel computes, whatever machine runs it |
 //! | `arrangement` | the units, the streamed loop, and each operand's way to shared memory |
-//! | `shape`, `cost` | the tiles of the few versions, among which the program chooses |
+//! | `shape`, `cost`, `versions` | the tiles of the few versions, among which the program chooses |
 
 mod arrangement;
 mod cost;
 mod emit;
 pub mod form;
+mod numbers;
 pub mod product;
 mod report;
 mod shape;
 pub mod state;
+mod versions;
 
 use terrace_core::prelude::{Ir, Type};
 

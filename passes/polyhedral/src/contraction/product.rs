@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use terrace_base::arith::{self, AtomicKind, FastMath};
+use terrace_base::math;
 use terrace_core::prelude::{Ir, Op, Type, Value};
 
 use super::form::{COLUMNS, Form, ROWS};
@@ -110,13 +111,17 @@ impl Reader<'_> {
                 self.add(op.operand(ir, 0), negated, terms, depth + 1)?;
                 self.add(op.operand(ir, 1), negated != op.is::<arith::SubF>(ir), terms, depth + 1)
             }
-            _ => {
-                let mut term = Term { negated, ..Term::default() };
-                self.multiply(value, &mut term, 0)?;
-                terms.push(term);
-                Some(())
+            Source::Computed(op) if op.is::<math::Fma>(ir) && self.is_free(op) => {
+                terms.push(self.term(&op.operands(ir)[..2], negated)?);
+                self.add(op.operand(ir, 2), negated, terms, depth + 1)
             }
+            _ => self.term(&[value], negated).map(|term| terms.push(term)),
         }
+    }
+
+    fn term(&self, factors: &[Value], negated: bool) -> Option<Term> {
+        let mut term = Term { negated, ..Term::default() };
+        factors.iter().try_for_each(|&factor| self.multiply(factor, &mut term, 0)).map(|()| term)
     }
 
     fn multiply(&self, value: Value, term: &mut Term, depth: usize) -> Option<()> {

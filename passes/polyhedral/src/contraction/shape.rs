@@ -245,7 +245,7 @@ impl Contraction {
             return combine(Unit::Scalar, &[[1, 128], [1, 64], [1, 32]], &[[1, 4], [1, 2]], strips(&[32, 16, 8]));
         }
         if !arrangement.uses_tensor_cores {
-            let large = combine(Unit::Scalar, &[[64, 64], [32, 64]], &WARPS, strips(&[8]));
+            let large = combine(Unit::Scalar, &[[64, 64], [32, 64]], &WARPS[..WARPS.len() - 1], strips(&[8]));
             let small = combine(Unit::Scalar, &[[32, 32], [16, 32], [8, 32], [8, 16]], &WARPS, strips(&[16, 8]));
             return [large, small].concat();
         }

@@ -5,10 +5,12 @@
 //! iterations together. Where it is stored is decided once the schedule is known.
 
 mod accesses;
+mod carries;
 mod control;
 mod delinearize;
 mod extract;
 mod indices;
+mod operands;
 mod privatize;
 mod reductions;
 mod reorder;
@@ -20,7 +22,7 @@ mod updates;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use terrace_core::prelude::{Attr, DYNAMIC, Loc, Op, Type, Value};
+use terrace_core::prelude::{Attr, DYNAMIC, Ir, Loc, Op, Type, Value};
 
 use crate::isl::{Formula, Relation, Result, Term, Var};
 use crate::nest::Nest;
@@ -163,6 +165,14 @@ pub struct Access {
 impl Model {
     pub fn accesses<'a>(&'a self, statements: &'a [StatementId]) -> impl Iterator<Item = (StatementId, &'a Access)> {
         statements.iter().flat_map(|&id| self.statements[id].accesses.iter().map(move |access| (id, access)))
+    }
+
+    /// Statements that give the same as those of a nest, with its contractions in their plainest form.
+    pub fn simplified(&mut self, ir: &Ir, nest: &[StatementId]) -> Result<Vec<StatementId>> {
+        let mut statements = nest.iter().map(|&id| self.statements[id].clone()).collect();
+        let has_changed =
+            carries::merge_carried(self, &mut statements)? | operands::hoist_operands(ir, self, &mut statements)?;
+        Ok(if has_changed { self.add_statements(statements) } else { nest.to_vec() })
     }
 
     /// The loops of the source around `statements`, which are in source order.

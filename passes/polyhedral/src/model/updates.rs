@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use terrace_base::arith::{self, AtomicKind, CmpIPredicate, FastMath};
+use terrace_base::math;
 use terrace_core::prelude::{Attr, Ir, Loc, Op, Type, Value};
 
 use super::{Access, Action, ArrayId, Statement};
@@ -129,6 +130,10 @@ fn path_to_store(ir: &Ir, statement: &Statement, mut value: Value, store: usize)
             [&Action::Copy { result, .. }] => {
                 value = result;
                 continue;
+            }
+            [&Action::Op { op, .. }] if op.is::<math::Fma>(ir) && op.operand(ir, 2) == value => {
+                let may_reorder = arith::fastmath(op, ir).contains(FastMath::REASSOC);
+                (op, Operation { kind: AtomicKind::AddF, may_reorder })
             }
             [&Action::Op { op, .. }] => (op, Operation::of(op, value, ir)?),
             [&Action::Op { op: comparison, .. }, &Action::Op { op, .. }] => {

@@ -15,8 +15,9 @@ use terrace_core::prelude::Value;
 use terrace_gpu as gpu;
 
 use super::Contraction;
-use super::cost::{Numbers, Sizes};
+use super::cost::Sizes;
 use super::form::Dim;
+use super::numbers::Numbers;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Formula, Result};

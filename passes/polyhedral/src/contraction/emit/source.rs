@@ -9,8 +9,8 @@ use terrace_core::prelude::{DYNAMIC, Type, Value};
 use super::Problem;
 use super::window::{Range, Window, volume};
 use crate::contraction::arrangement::{Packing, Route};
-use crate::contraction::cost::Numbers;
 use crate::contraction::form::Operand;
+use crate::contraction::numbers::Numbers;
 use crate::emit::grid::BlockShape;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
@@ -125,7 +125,7 @@ impl Problem<'_> {
     fn is_wide(&self, b: &mut Builder, source: &Source, route: &Route) -> Truth {
         let width = VECTOR_BYTES / route.bytes;
         let fastest = self.contiguous(route).last().filter(|range| source.strides.contains_key(&range.var));
-        let Some(fastest) = fastest.filter(|_| !route.along_loop || self.plan.arrangement.uses_tensor_cores) else {
+        let Some(fastest) = fastest.filter(|_| route.may_be_wide) else {
             return Truth::Known(false);
         };
         let pointer = memref::ExtractAlignedPointerAsIndex::build(&mut b.rw, source.memref).result(&b.rw);

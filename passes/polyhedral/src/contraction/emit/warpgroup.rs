@@ -16,8 +16,8 @@ use terrace_ptx::{
 use super::block::Block;
 use super::{Problem, warp};
 use crate::contraction::arrangement::Route;
-use crate::contraction::cost::Numbers;
 use crate::contraction::form::{COLUMNS, ROWS};
+use crate::contraction::numbers::Numbers;
 use crate::contraction::shape::{Shape, Staged};
 use crate::emit::Builder;
 use crate::emit::linear::Linear;

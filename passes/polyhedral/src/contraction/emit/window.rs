@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::contraction::cost::Numbers;
 use crate::contraction::form::Dim;
+use crate::contraction::numbers::Numbers;
 use crate::emit::Builder;
 use crate::emit::Truth;
 use crate::emit::linear::Linear;
