@@ -16,7 +16,8 @@ use crate::kernel::device::{VECTOR_BYTES, WARP};
 const SCHEDULERS: i64 = 4;
 /// Bytes in a cycle, for a multiprocessor.
 const SHARED_RATE: i64 = 128;
-const L2_RATE: i64 = 40;
+const L2_RATE: i64 = 28;
+const BULK_RATE: i64 = 48;
 /// Cycles: of a load from device memory, of the start and the end of a block, and of one more launch.
 const LATENCY: i64 = 800;
 const BLOCK_ENDS: i64 = 3000;
@@ -72,7 +73,8 @@ impl Contraction {
         for (staged, route) in memory.operands.iter().zip(routes) {
             let elements = staged.length * depth;
             // One array in four is taken to be unaligned.
-            let wide = if route.bytes < LEAST_COPY_BYTES { 0 } else { elements / 4 } + elements * route.bytes / VECTOR_BYTES;
+            let wide =
+                if route.bytes < LEAST_COPY_BYTES { 0 } else { elements / 4 } + elements * route.bytes / VECTOR_BYTES;
             bytes += elements * route.bytes;
             copies += if route.may_be_wide { wide } else { elements } / WARP;
         }
@@ -89,11 +91,12 @@ impl Contraction {
         };
         let overhead = if shape.unit == Unit::Warpgroup { 0 } else { loaded / (VECTOR_BYTES * WARP) + 6 * copies };
         let issue = (issued + overhead + 40 * warps) / SCHEDULERS;
-        let limits = [math.max(issue), (read + bytes) / SHARED_RATE, bytes / L2_RATE];
+        let fetch = bytes / if shape.unit == Unit::Warpgroup { BULK_RATE } else { L2_RATE };
+        let limits = [math.max(issue), (read + bytes) / SHARED_RATE, fetch];
         // They overlap, though not perfectly; and while a lone block is at its barrier, nothing runs.
         let (longest, all) = (limits.into_iter().max().unwrap_or(0), limits.iter().sum::<i64>());
         let busy_strip =
-            longest + (all - longest) / 8 + if resident == 1 && shape.unit != Unit::Warpgroup { 100 } else { 0 };
+            longest + (all - longest) / 5 + if resident == 1 && shape.unit != Unit::Warpgroup { 100 } else { 0 };
         let alone = busy_strip * (SCHEDULERS / warps).max(1) * if warps <= SCHEDULERS { 5 } else { 4 } / 4;
         let result_bytes = self.form.state.carried().map(|register| self.working_type(register).1).sum();
         Version { shape, resident, busy_strip, lone_strip: alone.max(LATENCY / (shape.stages - 1)), result_bytes }

@@ -185,8 +185,12 @@ impl Contraction {
             .iter()
             .map(|(bytes, sides)| words(*bytes) * sides.iter().map(|&side| shape.per_thread(side)).product::<i64>())
             .sum();
-        let addresses =
-            self.arrangement.routes.iter().map(|route| if route.side.is_some() { 18 } else { 4 }).sum::<i64>();
+        let addresses = self
+            .arrangement
+            .routes
+            .iter()
+            .map(|route| if route.side.is_some() { 10 + route.bytes } else { 4 })
+            .sum::<i64>();
         let intermediate = if self.product.is_some() { 0 } else { (4 * self.operations).min(64) };
         carried * shape.points_per_thread() + 2 * self.fragment_words(shape) + early + addresses + intermediate + 32
     }
@@ -222,14 +226,19 @@ impl Contraction {
             all.extend(iproduct!(strips, [4, 3]).map(|(strip, stages)| Shape { unit, tile, warps, strip, stages }));
         }
         all.retain(fits);
+        let mut named = all.clone();
         let parameters: [(_, fn(&Shape) -> i64); 3] =
             [("tile_rows", |s| s.tile[ROWS]), ("tile_columns", |s| s.tile[COLUMNS]), ("stages", |s| s.stages)];
         for (name, of) in parameters.into_iter().take(if all.is_empty() { 0 } else { usize::MAX }) {
             // Zero leaves the choice to the model.
-            let wanted = choices.parameter(name, 0, all.iter().map(of));
-            all.retain(|shape| wanted == 0 || of(shape) == wanted);
+            let wanted = choices.parameter(name, 0, named.iter().map(of));
+            named.retain(|shape| wanted == 0 || of(shape) == wanted);
         }
-        all
+        // Bulk copies need a version beside them that takes any size.
+        if named.iter().all(|shape| shape.unit == Unit::Warpgroup) {
+            named.extend(all.iter().filter(|shape| shape.unit != Unit::Warpgroup).min_by_key(|shape| shape.tile));
+        }
+        named
     }
 
     /// Each unit that can compute the contraction, with a warp's tile, a block's warps, and the strips that suit them.

@@ -10,10 +10,13 @@ use super::shape::{Shape, Unit};
 
 /// Each version costs compile time, so it must make the samples this much faster.
 const LEAST_GAIN: f64 = 1.02;
-/// The samples of an unknown size: with two sides, with one, and of a loop. The first two of a side are large.
+/// The samples of an unknown size: with two sides, with one, and of a loop. The large ones come first.
 const SIDES: [i64; 6] = [20_000, 4000, 1200, 400, 128, 32];
-const ONLY_SIDE: [i64; 4] = [1_000_000, 100_000, 10_000, 1000];
+const ONLY_SIDE: [i64; 4] = [1_000_000, 200_000, 40_000, 3000];
 const LOOPS: [i64; 2] = [4000, 400];
+
+/// A rank among the samples of a size, and the size.
+type Sample = (usize, i64);
 
 /// A candidate, and the logarithm of its time on each sample.
 struct Timed {
@@ -41,10 +44,10 @@ impl Contraction {
         let outer = arrangement.outer.iter().map(|dim| dim.fixed.unwrap_or(8)).collect_vec();
         let [rows, columns] = form.sides.each_ref().map(|side| values(side, sizes));
         let loops = values(std::slice::from_ref(&arrangement.strip), &LOOPS);
-        let sample =
-            |((_, batch), (row, rows), (column, columns), (_, length)): (_, (usize, _), (usize, _), (_, i64))| {
-                (Sizes { batch, sides: [rows, columns], loops: [&outer[..], &[length]].concat() }, row.max(column) < 2)
-            };
+        let sample = |(batch, rows, columns, length): (Sample, Sample, Sample, Sample)| {
+            let loops = [&outer[..], &[length.1]].concat();
+            (Sizes { batch: batch.1, sides: [rows.1, columns.1], loops }, rows.0 < 2 && columns.0 < 2 && length.0 == 0)
+        };
         iproduct!(values(&form.batch, &[32, 1]), rows, columns, loops).map(sample).collect()
     }
 
