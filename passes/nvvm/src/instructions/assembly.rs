@@ -60,26 +60,25 @@ pub fn offset(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
     })
 }
 
-/// An `i64`, which unlike a pointer may lie outside the memref.
-pub fn global_address(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
-    let bytes = terrace_ptx::element_bytes(source.ty(rw), rw).unwrap_or(0) as i64;
-    let (offset, bytes) = (offset(rw, source, indices), arith::index(rw, bytes));
-    let base = memref::ExtractAlignedPointerAsIndex::build(rw, source).result(rw);
-    let distance = arith::MulI::emit(rw, offset, bytes);
-    let address = arith::AddI::emit(rw, base, distance);
-    arith::IndexCast::emit(rw, address, Type::I64)
-}
-
-/// A pointer, from which LLVM takes out constant offsets as it does for ordinary accesses.
-pub fn shared_pointer(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
+/// A pointer, from which LLVM takes out common and constant offsets as it does for ordinary accesses.
+fn pointer(rw: &mut Rewriter, source: Value, indices: &[Value], ty: &str) -> Value {
     let (rank, element) = (indices.len(), memref::type_of(source, rw).element);
     let shape = if rank == 0 { String::new() } else { format!(", array<{rank} x i64>").repeat(2) };
-    let descriptor = llvm_type(&format!("struct<(ptr<3>, ptr<3>, i64{shape})>"), rw);
+    let descriptor = llvm_type(&format!("struct<({ty}, {ty}, i64{shape})>"), rw);
     let descriptor = builtin::UnrealizedConversionCast::build(rw, &[source], &[descriptor]).result(rw, 0);
-    let base = ExtractValue::build(rw, descriptor, &[1], llvm_type("ptr<3>", rw)).field(rw);
+    let base = ExtractValue::build(rw, descriptor, &[1], llvm_type(ty, rw)).field(rw);
     let offset = offset(rw, source, indices);
     let offset = arith::IndexCast::emit(rw, offset, Type::I64);
     ElementPointer::build(rw, base, offset, &[i32::MIN.into()], element).address(rw)
+}
+
+pub fn shared_pointer(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
+    pointer(rw, source, indices, "ptr<3>")
+}
+
+/// It may lie outside the memref.
+pub fn global_pointer(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
+    pointer(rw, source, indices, "ptr")
 }
 
 /// Gathers the results and the operands of some PTX. Results are named first.

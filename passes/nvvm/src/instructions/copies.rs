@@ -4,14 +4,14 @@ use terrace_base::arith;
 use terrace_core::prelude::*;
 use terrace_ptx::{BarrierArrive, BarrierInit, BarrierWait, BulkCopy, CopyAsync};
 
-use super::assembly::{Assembly, braced, global_address, low_word, shared_pointer, until_done};
+use super::assembly::{Assembly, braced, global_pointer, low_word, shared_pointer, until_done};
 
 pub const PROXY_FENCE: &str = "fence.proxy.async.shared::cta;";
 
 pub fn copy_async(op: CopyAsync, rw: &mut Rewriter) -> Vec<Value> {
     let (bytes, mut asm) = (op.bytes(rw), Assembly::default());
     let target = asm.input(shared_pointer(rw, op.target(rw), &op.target_indices(rw).to_vec()), rw);
-    let source = asm.input(global_address(rw, op.source(rw), &op.source_indices(rw).to_vec()), rw);
+    let source = asm.input(global_pointer(rw, op.source(rw), &op.source_indices(rw).to_vec()), rw);
     let valid = op.valid(rw).map_or(String::new(), |valid| {
         let (valid, each) = (low_word(rw, valid), arith::int(rw, bytes / op.elements(rw), Type::I32));
         format!(", {}", asm.input(arith::MulI::emit(rw, valid, each), rw))

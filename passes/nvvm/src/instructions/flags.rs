@@ -4,7 +4,7 @@ use terrace_base::arith;
 use terrace_core::prelude::*;
 use terrace_ptx::{Collect, FlagRaise, FlagWait, POSTED, Post};
 
-use super::assembly::{Assembly, global_address, until_done};
+use super::assembly::{Assembly, global_pointer, until_done};
 
 pub fn raise(op: FlagRaise, rw: &mut Rewriter) -> Vec<Value> {
     let mut asm = Assembly::default();
@@ -22,7 +22,7 @@ pub fn wait(op: FlagWait, rw: &mut Rewriter) -> Vec<Value> {
 /// Each word of a vector access is atomic by itself, so each has its own mark.
 pub fn post(op: Post, rw: &mut Rewriter) -> Vec<Value> {
     let mut asm = Assembly::default();
-    let place = global_address(rw, op.flags(rw), &[op.index(rw)]);
+    let place = global_pointer(rw, op.flags(rw), &[op.index(rw)]);
     let [place, value] = [place, op.value(rw)].map(|word| asm.input(word, rw));
     let text = [
         ".reg .b64 low, high;".into(),
@@ -36,7 +36,7 @@ pub fn post(op: Post, rw: &mut Rewriter) -> Vec<Value> {
 }
 
 pub fn collect(op: Collect, rw: &mut Rewriter) -> Vec<Value> {
-    let (mut asm, place) = (Assembly::default(), global_address(rw, op.flags(rw), &[op.index(rw)]));
+    let (mut asm, place) = (Assembly::default(), global_pointer(rw, op.flags(rw), &[op.index(rw)]));
     let (value, place) = (asm.result(Type::I64, rw), asm.input(place, rw));
     let attempt = format!(
         "ld.relaxed.gpu.global.v2.b64 {{low, high}}, [{place}];\n\tand.b64 both, low, high;\n\t\
@@ -54,5 +54,5 @@ pub fn collect(op: Collect, rw: &mut Rewriter) -> Vec<Value> {
 
 fn flag_and_value(op: Op, asm: &mut Assembly, rw: &mut Rewriter) -> [String; 2] {
     let [flags, index, value] = [0, 1, 2].map(|position| op.operand(rw, position));
-    [global_address(rw, flags, &[index]), arith::IndexCast::emit(rw, value, Type::I64)].map(|word| asm.input(word, rw))
+    [global_pointer(rw, flags, &[index]), arith::IndexCast::emit(rw, value, Type::I64)].map(|word| asm.input(word, rw))
 }

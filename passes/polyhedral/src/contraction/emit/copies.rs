@@ -158,8 +158,10 @@ impl Block<'_> {
                 is_wanted = b.and(is_wanted, has_iteration);
             }
             let further = &self.distance(b, deal.operand, &(&deal.at + piece), &(&deal.line + round)) - &own;
+            let further = b.value(&further);
             let valid = b.select(is_wanted, &deal.width.into(), &0.into());
-            let indices = [&cursor.index + &further, self.staged(deal.operand, stage, position, iteration), valid];
+            let indices =
+                [&cursor.index + &b.linear(further), self.staged(deal.operand, stage, position, iteration), valid];
             let ([from, to, valid], is_inside) = (indices.map(|index| b.value(&index)), b.and(in_line, in_stage));
             b.when(is_inside, |b| -> Result<()> {
                 CopyAsync::build(
