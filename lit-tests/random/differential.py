@@ -142,7 +142,8 @@ def main() -> int:
                 kinds.add(verdict.kind())
                 arguments.failures.mkdir(parents=True, exist_ok=True)
                 (arguments.failures / f"{seed}-{verdict.target}.mlir").write_text(text)
-    share = f", {offloaded} ({offloaded * 100 // max(len(seeds), 1)}%) launched a kernel" * ("sim" in arguments.targets)
+    is_simulated = any(target.startswith("sim") for target in arguments.targets)
+    share = f", {offloaded} ({offloaded * 100 // max(len(seeds), 1)}%) launched a kernel" * is_simulated
     print(f"{len(seeds)} programs, {failed} failed{share}")
     for method, count in sorted(methods.items()):
         print(f"{count} got {method} on the CPU")

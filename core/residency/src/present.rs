@@ -119,9 +119,12 @@ impl<D: Device> Environment<'_, D> {
         self.find(&place, mode)?.map_or(Ok(()), |key| self.transfer(key, view, place, direction))
     }
 
-    /// The copy that holds some of `span`, ready for kernels.
-    pub fn lookup(&mut self, span: &Span) -> Result<Option<D::Buffer>, D::Error> {
-        let Some(Present { buffer, span, .. }) = self.overlapping(span) else { return Ok(None) };
+    /// The copy that holds some of the first of `views` that has one, ready for kernels.
+    pub fn lookup(&mut self, views: &[D::View]) -> Result<Option<D::Buffer>, D::Error> {
+        let places = views.iter().map(|view| self.device.place(view)).collect::<Result<Vec<_>, _>>()?;
+        let found =
+            places.iter().filter(|place| !place.span.is_empty()).find_map(|place| self.overlapping(&place.span));
+        let Some(Present { buffer, span, .. }) = found else { return Ok(None) };
         let (buffer, span) = (buffer.clone(), span.clone());
         self.settle(&span).map(|()| Some(buffer))
     }

@@ -48,7 +48,8 @@ impl Mode {
 
 /// Gives a memref like `whole` through which kernels reach the copy that `offload.enter` made of `section`, a view of it.
 ///
-/// Device or managed data is returned as it is. So is host data without a copy, unless `or_null` is given.
+/// An empty section finds the copy that holds its start, or else one of a part of `whole`. Device or managed data is
+/// returned as it is. So is host data without a copy, unless `or_null` is given.
 #[op(
     "offload.lookup",
     format = "$whole `at` $section (`or_null` $or_null^)? attr-dict `:` type($whole) `,` type($section)"

@@ -108,7 +108,7 @@ pub fn is_llvm_pointer(ty: Type, ir: &Ir) -> bool {
 
 constraint! {
     Bounds = "!omp.map_bounds_ty", |ty, ir| ty.params(ir, &MAP_BOUNDS).is_some();
-    Address = "a memref or a pointer", |ty, ir| AnyMemRef::accepts(ty, ir) || is_llvm_pointer(ty, ir);
+    Address = "a ranked memref or a pointer", |ty, ir| MemRef::accepts(ty, ir) || is_llvm_pointer(ty, ir);
 }
 
 macro_rules! list_property {

@@ -57,8 +57,7 @@ pub enum Passing {
     Mapped,
     /// A copy of its own, with the host's value.
     Copied,
-    /// The device's copy of what the pointer points to, or null.
-    Translated,
+
     /// The same memory, which is the device's already.
     Unchanged,
 }
@@ -66,12 +65,11 @@ pub enum Passing {
 impl MapInfo {
     /// It holds once `omp-map-captures` has run.
     pub fn passing(self, ir: &Ir) -> Passing {
-        let is_bare = self.capture(ir) == Capture::ByCopy && self.bounds(ir).is_empty();
         match Kind::of(self.var_ptr(ir).ty(ir), ir) {
             _ if self.flags(ir).contains(MapFlags::IS_DEVICE_PTR) => Passing::Unchanged,
             _ if self.flags(ir).contains(MapFlags::PRIVATE) => Passing::Copied,
-            Some(Kind::Scalar) if is_bare => Passing::Copied,
-            Some(Kind::Pointer) if is_bare => Passing::Translated,
+            Some(Kind::Scalar) if self.capture(ir) == Capture::ByCopy => Passing::Copied,
+
             _ => Passing::Mapped,
         }
     }

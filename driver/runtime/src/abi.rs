@@ -84,7 +84,7 @@ pub unsafe extern "C" fn terrace_update(mut words: *mut i64, mode: u64) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn terrace_lookup(mut words: *mut i64, or_null: u64) -> u64 {
     // SAFETY: the caller's promise.
-    or_exit(environment::lookup(&unsafe { next_view(&mut words) }, or_null != 0))
+    or_exit(unsafe { environment::lookup(&next_view(&mut words), &next_view(&mut words), or_null != 0) })
 }
 
 #[unsafe(no_mangle)]

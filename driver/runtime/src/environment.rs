@@ -138,13 +138,13 @@ pub unsafe fn step(step: Step, view: &View, mode: Mode) -> Result {
 }
 
 /// The aligned pointer of a memref through which kernels reach the copy of `section`.
-pub fn lookup(section: &View, or_null: bool) -> Result<u64> {
-    // An empty section finds the copy that holds its start.
-    let probe = if section.is_empty() { &View { dims: Vec::new(), ..section.clone() } } else { section };
-    if !is_host_data(probe)? {
+pub fn lookup(whole: &View, section: &View, or_null: bool) -> Result<u64> {
+    let start = View { dims: Vec::new(), ..section.clone() };
+    let probes = if section.is_empty() { vec![start, whole.clone()] } else { vec![section.clone()] };
+    if !is_host_data(&probes[0])? {
         return Ok(section.base);
     }
-    let mirror = with_books(|books| books.lookup(&probe.span()))?;
+    let mirror = with_books(|books| books.lookup(&probes))?;
     Ok(mirror.map_or(if or_null { 0 } else { section.base }, |mirror| mirror.at(section.base)))
 }
 

@@ -5,6 +5,7 @@
 // MOCK_CUDA_FAIL=function:code makes a function fail. MOCK_CUDA_MEMORY sets the device's bytes, MOCK_CUDA_VERSION
 // the driver's version, MOCK_CUDA_CAPABILITY the device's (90), and MOCK_CUDA_QUIET turns the log off. Kernels do nothing,
 // unless MOCK_CUDA_COMPILER is a command that turns PTX into the shared library that it is given the name of, by way of ptx_to_c.py.
+// MOCK_CUDA_MANAGED=0 makes a device that cannot share managed memory with the host.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -105,7 +106,7 @@ int cuDeviceGetName(char *name, int size, int device) { AFTER_INIT; return snpri
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   AFTER_INIT;
   int capability = setting("MOCK_CUDA_CAPABILITY", 90);
-  return *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : 0, device;
+  return *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : attribute == 89 && setting("MOCK_CUDA_MANAGED", 1), device;
 }
 int cuCtxGetCurrent(void **context) { AFTER_INIT; return *context = current, OK; }
 int cuCtxSetCurrent(void *context) { AFTER_INIT; return current = context, OK; }

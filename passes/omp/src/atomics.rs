@@ -40,9 +40,16 @@ pub fn lower(op: Op, ir: &mut Ir) -> Result<()> {
             if read.is_some() && steps[0] == change { expand(change.region(rw, 0), &[old], rw)[0] } else { old }
         }
     };
-    if let Some(kept) = kept {
-        let at = first_element(rw, kept);
-        memref::store(rw, seen, kept, &at);
+    match kept {
+        Some(kept) => {
+            let at = first_element(rw, kept);
+            memref::store(rw, seen, kept, &at);
+        }
+        None => seen
+            .def_op(rw)
+            .filter(|conversion| conversion.is_dead(rw))
+            .into_iter()
+            .for_each(|conversion| rw.erase(conversion)),
     }
     rw.erase(op);
     Ok(())

@@ -118,8 +118,9 @@ pub fn add_map(target: Target, map: Value, ir: &mut Ir) -> (usize, Value) {
 /// Removes a map whose argument is unused.
 pub fn remove_map(target: Target, position: usize, ir: &mut Ir) {
     let (mut maps, first) = (target.map_vars(ir).to_vec(), clauses::first_argument(*target, ir, "map_vars"));
-    maps.remove(position);
+    let removed = maps.remove(position);
     target.set_map_vars(ir, &maps);
+    removed.def_op(ir).filter(|map| map.is_unused(ir)).into_iter().for_each(|map| ir.erase(map));
     target.body(ir).block(ir).remove_arg(ir, first + position);
     let shifted = |&index: &i64| if index == position as i64 { -1 } else { index - i64::from(index > position as i64) };
     let carriers: Vec<_> = target.private_maps(ir).unwrap_or_default().iter().map(shifted).collect();
@@ -161,6 +162,8 @@ fn settle_listed(target: Target, ir: &mut Ir, symbols: &mut SymbolTables) -> Res
             }
             _ if is_device_pointer(target, map, ir) => (flags | MapFlags::IS_DEVICE_PTR, map.capture(ir)),
             Some(Kind::Pointer) if !map.bounds(ir).is_empty() => (flags, Capture::ByCopy),
+            // The empty section that stands for a pointer.
+            Some(Kind::Aggregate) if flags == MapFlags::IMPLICIT && !map.bounds(ir).is_empty() => continue,
             Some(Kind::Scalar | Kind::Pointer) if asks_for_copy => by_value(variable, flags, ir),
             _ => (flags, Capture::ByRef),
         };
@@ -213,8 +216,43 @@ pub fn pass_in(
     ir: &mut Ir,
     symbols: &mut SymbolTables,
 ) -> Result<()> {
+    if matches!(value.ty(ir).kind(ir), TypeKind::UnrankedMemRef { .. }) {
+        return pass_pointer(target, value, ir);
+    }
     let inside = stand_in(target, value, scalars_by_reference, ir, symbols)?;
     ir.replace_uses_if(value, inside, |ir, used| used.op != *target && target.contains(ir, used.op));
+    Ok(())
+}
+
+/// Upstream's maps take no unranked memref, so this one goes as what OpenMP makes of a pointer: an empty section.
+fn pass_pointer(target: Target, pointer: Value, ir: &mut Ir) -> Result<()> {
+    let is_inside = |op: &Op| *op != *target && target.contains(ir, *op);
+    let casts: Vec<_> = pointer.users(ir).filter(is_inside).filter_map(|user| user.cast::<memref::Cast>(ir)).collect();
+    let source = pointer.defined_by::<memref::Cast>(ir).map(|cast| cast.source(ir));
+    let ty = casts
+        .iter()
+        .map(|cast| cast.result(ir))
+        .chain(source)
+        .map(|value| value.ty(ir))
+        .find(|ty| ty.as_memref(ir).is_some());
+    let ty = ty.ok_or_else(|| {
+        target
+            .error(ir, "uses an unranked memref, but no 'memref.cast' tells its rank")
+            .note(pointer.loc(ir), "it is defined here")
+    })?;
+    let rw = &mut Rewriter::before(ir, target);
+    let (ranked, zero) = (memref::Cast::build(rw, pointer, ty).result(rw), arith::index(rw, 0));
+    let empty = omp::MapBounds::build(rw, None, None, Some(zero), None, None, false).result(rw);
+    let map =
+        MapInfo::of(rw, ranked, &vec![empty; memref::type_of(ranked, rw).rank()], MapFlags::IMPLICIT, Capture::ByCopy);
+    let (_, arg) = add_map(target, map.result(rw), rw);
+    for cast in casts {
+        if cast.result(rw).ty(rw) == ty { rw.replace(cast, &[arg]) } else { cast.set_source(rw, arg) }
+    }
+    for used in pointer.uses(rw).filter(|used| used.op != *target && target.contains(rw, used.op)).collect::<Vec<_>>() {
+        let unranked = rw.at(Point::Before(used.op), |rw| memref::Cast::build(rw, arg, pointer.ty(rw))).result(rw);
+        used.op.set_operand(rw, used.index, unranked);
+    }
     Ok(())
 }
 

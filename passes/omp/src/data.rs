@@ -5,7 +5,7 @@ use terrace_base::mixed::Mixed;
 use terrace_base::{arith, memref, scf};
 use terrace_core::prelude::*;
 use terrace_offload::{self as offload, Mode};
-use terrace_omp::{self as omp, MapInfo, Passing, Target, clauses, entry_order, exit_order};
+use terrace_omp::{self as omp, Kind, MapInfo, Target, clauses, entry_order, exit_order};
 
 use crate::loops::folded;
 use crate::regions::condition;
@@ -34,7 +34,7 @@ pub fn lower(function: Op, only_host: bool, ir: &mut Ir) -> Result<()> {
     Ok(())
 }
 
-/// A map's variable as a ranked memref, and the part of it that is meant.
+/// A map's variable, and the part of it that is meant.
 #[derive(Clone, Copy)]
 struct Section {
     whole: Value,
@@ -42,18 +42,17 @@ struct Section {
 }
 
 impl Section {
-    /// `arg` stands for the variable in a region, whose casts may tell the rank of a pointer.
-    fn of(map: MapInfo, arg: Option<Value>, rw: &mut Rewriter) -> Result<Section> {
+    fn of(map: MapInfo, rw: &mut Rewriter) -> Result<Section> {
         captures::check_map(map, rw)?;
-        let whole = ranked(map.var_ptr(rw), arg, rw).filter(|whole| StridedMemRef::accepts(whole.ty(rw), rw));
-        let whole = whole.ok_or_else(|| {
-            map.error(rw, "needs a strided memref, or an unranked one with a 'memref.cast' that tells its rank")
-        })?;
+        let whole = Some(map.var_ptr(rw)).filter(|whole| {
+            StridedMemRef::accepts(whole.ty(rw), rw) && Kind::of(whole.ty(rw), rw) != Some(Kind::Pointer)
+        });
+        let whole = whole.ok_or_else(|| map.error(rw, "can only be lowered for a strided memref of numbers"))?;
         let (ty, ranges) = (memref::type_of(whole, rw).clone(), map.section(rw));
         if ranges.is_empty() {
             return Ok(Section { whole, part: whole });
         }
-        terrace_base::check::count(*map, rw, "bounds", ranges.len(), ty.rank())?;
+
         let [zero, one] = [0, 1].map(|number| arith::index(rw, number));
         let (mut offsets, mut sizes) = (Vec::new(), Vec::new());
         for range in ranges {
@@ -73,23 +72,6 @@ impl Section {
         );
         Ok(Section { whole, part: memref::SubView::of(rw, whole, [&offsets, &sizes, &steps], part).result(rw) })
     }
-}
-
-fn ranked(variable: Value, arg: Option<Value>, rw: &mut Rewriter) -> Option<Value> {
-    let is_ranked = |value: &Value| value.ty(rw).as_memref(rw).is_some();
-    let source = variable.defined_by::<memref::Cast>(rw).map(|cast| cast.source(rw));
-    if let Some(known) = [variable].into_iter().chain(source).find(is_ranked) {
-        return Some(known);
-    }
-    let casts =
-        arg.into_iter().chain([variable]).flat_map(|value| value.users(rw)).filter(|user| user.is::<memref::Cast>(rw));
-    let ty = casts.map(|cast| cast.result(rw, 0)).find(is_ranked)?.ty(rw);
-    Some(memref::Cast::build(rw, variable, ty).result(rw))
-}
-
-/// `value` as a memref of type `ty`.
-fn cast(value: Value, ty: Type, rw: &mut Rewriter) -> Value {
-    if value.ty(rw) == ty { value } else { memref::Cast::build(rw, value, ty).result(rw) }
 }
 
 fn only(mode: Mode, kept: Mode) -> Mode {
@@ -124,38 +106,27 @@ fn refined_mode(map: MapInfo, all: &[(MapInfo, Value)], ir: &Ir) -> Mode {
 
 fn lower_region(target: Target, rw: &mut Rewriter) -> Result<()> {
     let (listed, mut maps, mut sections) = (clauses::mapped(*target, rw, "map_vars"), Vec::new(), Vec::new());
-    for &(map, arg) in
-        listed.iter().filter(|(map, arg)| arg.is_used(rw) || map.passing(rw) == Passing::Mapped).collect::<Vec<_>>()
-    {
-        let section = Section::of(map, Some(arg), rw)?;
-        maps.extend((map.passing(rw) == Passing::Mapped).then(|| (section, refined_mode(map, &listed, rw))));
+    for &(map, arg) in &listed {
+        let section = Section::of(map, rw)?;
+        maps.push((section, refined_mode(map, &listed, rw)));
         sections.push((section, arg));
     }
     enter(&maps, rw);
     sections.retain(|(_, arg)| arg.is_used(rw));
-    let found: Vec<_> = sections
-        .iter()
-        .map(|(section, _)| offload::Lookup::build(rw, section.whole, section.part, true).result(rw))
-        .collect();
+    let find = |(section, _): &(Section, Value)| {
+        let (lookup, loc) = (offload::Lookup::build(rw, section.whole, section.part, true), section.whole.loc(rw));
+        // Reports then call it by the variable's name.
+        lookup.set_loc(rw, loc);
+        lookup.result(rw)
+    };
+    let found: Vec<_> = sections.iter().map(find).collect();
     let region = offload::OnDevice::build(rw);
     rw.fill(region.body(rw), &[], |rw, _| {
         for ((_, arg), found) in sections.into_iter().zip(found) {
-            let passed = cast(found, arg.ty(rw), rw);
-            rw.replace_uses(arg, passed);
+            rw.replace_uses(arg, found);
         }
         rw.inline_block(target.body(rw).block(rw), &[]);
     });
-    // A kernel cannot be given an unranked memref.
-    for inner in region.find_all::<memref::Cast>(rw).into_iter().rev() {
-        let outer = inner
-            .source(rw)
-            .defined_by::<memref::Cast>(rw)
-            .filter(|outer| outer.result(rw).ty(rw).as_memref(rw).is_none());
-        if let Some(outer) = outer {
-            let direct = rw.at(Point::Before(*inner), |rw| cast(outer.source(rw), inner.result(rw).ty(rw), rw));
-            rw.replace(inner, &[direct]);
-        }
-    }
     exit(&maps, rw);
     Ok(())
 }
@@ -170,7 +141,7 @@ fn lower_data_construct(op: Op, only_host: bool, rw: &mut Rewriter) -> Result<()
     }
     let maps = clauses::maps(op, rw)
         .into_iter()
-        .map(|map| Ok((Section::of(map, None, rw)?, map.mode(rw))))
+        .map(|map| Ok((Section::of(map, rw)?, map.mode(rw))))
         .collect::<Result<Vec<_>>>()?;
     let condition = condition(op, rw);
     let guarded = |rw: &mut Rewriter, steps: fn(&[(Section, Mode)], &mut Rewriter)| match condition {
@@ -185,8 +156,8 @@ fn lower_data_construct(op: Op, only_host: bool, rw: &mut Rewriter) -> Result<()
         _ => guarded(rw, enter),
     }
     let Some(body) = body else { return Ok(()) };
-    for (&(map, arg), variable) in pointers.iter().zip(&mut args) {
-        let (section, ty) = (Section::of(map, Some(arg), rw)?, arg.ty(rw));
+    for (&(map, _), variable) in pointers.iter().zip(&mut args) {
+        let section = Section::of(map, rw)?;
         let find = |rw: &mut Rewriter, is_offloaded| {
             if is_offloaded {
                 offload::Lookup::build(rw, section.whole, section.part, false).result(rw)
@@ -194,14 +165,13 @@ fn lower_data_construct(op: Op, only_host: bool, rw: &mut Rewriter) -> Result<()
                 section.whole
             }
         };
-        let found = match condition {
+        *variable = match condition {
             Some(condition) => {
                 either(rw, condition, &[section.whole.ty(rw)], |rw, is_offloaded| vec![find(rw, is_offloaded)])
                     .result(rw, 0)
             }
             None => find(rw, true),
         };
-        *variable = cast(found, ty, rw);
     }
     rw.inline_block(body, &args);
     guarded(rw, exit);

@@ -158,8 +158,7 @@ impl Fission<'_> {
             let anchors: Vec<_> = outside.iter().map(|used| self.anchor(used.op)).collect();
             let (member, rw) = (self.member, &mut Rewriter::before(self.ir, stretch));
             if op.is::<memref::Alloca>(rw) || op.is::<memref::Alloc>(rw) {
-                let view = self.expand_buffer(op, stretch)?;
-                return self.keep_results(view, stretch);
+                return self.expand_buffer(op, stretch);
             }
             let is_memref = AnyMemRef::accepts(result.ty(rw), rw);
             if is_memref
@@ -193,8 +192,8 @@ impl Fission<'_> {
             .unwrap_or(user)
     }
 
-    /// Replaces an allocation by a view of one buffer for all members, and returns the view.
-    fn expand_buffer(&mut self, op: Op, stretch: scf::For) -> Result<Op> {
+    /// Replaces an allocation by a view of one buffer for all members.
+    fn expand_buffer(&mut self, op: Op, stretch: scf::For) -> Result<()> {
         let rw = &mut Rewriter::before(self.ir, stretch);
         let (buffer, sizes) = (op.result(rw, 0), op.operands(rw).to_vec());
         let ty = memref::type_of(buffer, rw).clone();
@@ -222,6 +221,6 @@ impl Fission<'_> {
             .into_iter()
             .for_each(|user| rw.erase(user));
         rw.replace_with(op, view);
-        Ok(*view)
+        [*view].into_iter().chain(shift.def_op(rw)).try_for_each(|op| self.keep_results(op, stretch))
     }
 }

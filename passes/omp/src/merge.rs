@@ -4,7 +4,7 @@
 use terrace_base::memref::aliasing::{may_be_written, may_overlap};
 use terrace_base::scf;
 use terrace_core::prelude::*;
-use terrace_omp::{self as omp, Capture, MapFlags, MapInfo, Passing, Target, clauses};
+use terrace_omp::{self as omp, Capture, MapFlags, MapInfo, Target, clauses};
 
 use crate::{captures, end_of};
 
@@ -61,9 +61,7 @@ fn is_present(target: Target, map: MapInfo, ir: &Ir) -> bool {
 
 /// Whether `later` finds the same data if the copies that `earlier` works on just stay on the device.
 fn can_follow(earlier: Target, later: Target, ir: &Ir) -> bool {
-    let is_ordinary = |(map, _): &(MapInfo, Value)| {
-        map.passing(ir) == Passing::Mapped && !map.flags(ir).intersects(MapFlags::ALWAYS | MapFlags::PRESENT)
-    };
+    let is_ordinary = |(map, _): &(MapInfo, Value)| !map.flags(ir).intersects(MapFlags::ALWAYS | MapFlags::PRESENT);
     let is_sent_again = |map: MapInfo| {
         maps(later, ir).iter().any(|(other, _)| {
             other.flags(ir).intersects(MapFlags::TOFROM) && may_overlap(other.var_ptr(ir), map.var_ptr(ir), ir)

@@ -84,15 +84,12 @@ fn simplify(
     }
     for (position, (map, arg)) in clauses::mapped(*target, rw, "map_vars").into_iter().enumerate().rev() {
         let replacement = match map.passing(rw) {
-            Passing::Mapped | Passing::Translated if on_device => continue,
+            Passing::Mapped if on_device => continue,
             Passing::Copied if arg.is_used(rw) => copy_of(target, map.var_ptr(rw), on_device, rw)?,
             _ => map.var_ptr(rw),
         };
         rw.replace_uses(arg, replacement);
         captures::remove_map(target, position, rw);
-        if map.is_unused(rw) && !target.operands(rw).contains(&map.result(rw)) {
-            rw.erase(map);
-        }
     }
     teams::lower(*target, rw, symbols)?;
     if !on_device {

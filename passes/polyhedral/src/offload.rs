@@ -75,12 +75,14 @@ impl<'a> Offloader<'a> {
                     open.push((nest, choices?));
                     continue;
                 }
-                Some(Err(_)) if openmp::is_on_device(op, self.ir) => {
-                    looks_inside = is_loop && !openmp::is_independent(op, self.ir)
-                }
+
                 Some(Err(refusal)) if is_loop => {
-                    looks_inside = !refusal.is_final;
-                    self.refused.push((op, refusal));
+                    looks_inside = if openmp::is_on_device(op, self.ir) {
+                        !openmp::is_independent(op, self.ir)
+                    } else {
+                        !refusal.is_final
+                    };
+                    self.refuse(op, refusal);
                 }
                 _ => {}
             }
@@ -105,9 +107,7 @@ impl<'a> Offloader<'a> {
         // Last first, so that a region's results are replaced in the IR of those that use them.
         for (loops, parameters, region) in planned.into_iter().rev() {
             if let Err(refusal) = region.and_then(|region| self.replace(&region, &parameters)) {
-                self.refused.extend(
-                    loops.into_iter().filter(|&op| !openmp::is_on_device(op, self.ir)).map(|op| (op, refusal.clone())),
-                );
+                loops.into_iter().for_each(|op| self.refuse(op, refusal.clone()));
             }
         }
         Ok(inner)
@@ -142,6 +142,14 @@ impl<'a> Offloader<'a> {
         }
         let is_final = imported.is_some();
         Ok(planning::plan(ir, model, imported.unwrap_or(nest), is_final, options, choices))
+    }
+
+    fn refuse(&mut self, op: Op, why: Refusal) {
+        if openmp::is_on_device(op, self.ir) {
+            self.reports.iter_mut().for_each(|reports| reports.push(NestReport::as_written(self.ir, op, &why)));
+        } else {
+            self.refused.push((op, why));
+        }
     }
 
     fn replace(&mut self, region: &Region, parameters: &[Parameters]) -> Result<(), Refusal> {

@@ -104,6 +104,19 @@ impl NestReport {
         Self::new(ir, nest, false, Some(why))
     }
 
+    /// The report of a loop in a target region that is not tiled.
+    pub(crate) fn as_written(ir: &Ir, nest: Op, why: &Refusal) -> Self {
+        let threads = if crate::openmp::is_independent(nest, ir) {
+            "a thread for each iteration"
+        } else {
+            "its iterations in order"
+        };
+        let text = format!("it runs as it is written, with {threads}: {}", why.reason);
+        let mut report = Self { reason: None, ..Self::new(ir, nest, true, Some(why)) };
+        report.notes.insert(0, Note { location: Location::of(nest.loc(ir), ir), text });
+        report
+    }
+
     fn new(ir: &Ir, nest: Op, offloaded: bool, why: Option<&Refusal>) -> Self {
         let note = |(loc, text): &(Loc, String)| Note { location: Location::of(*loc, ir), text: text.clone() };
         Self {
@@ -169,11 +182,14 @@ impl NestReport {
                 CopyIn::Never => Direction::Never,
                 CopyIn::UnlessAllOf(_) => Direction::UnlessOverwritten,
             };
-            report.transfers.push(TransferReport {
-                name: name(transfer.array),
-                to_device,
-                from_device: transfer.copy_out,
-            });
+            // In a target region the maps decide.
+            if !crate::openmp::is_on_device(nest.source.op, ir) {
+                report.transfers.push(TransferReport {
+                    name: name(transfer.array),
+                    to_device,
+                    from_device: transfer.copy_out,
+                });
+            }
             if matches!(model.arrays[transfer.array].origin, Origin::Flat { .. }) {
                 report.checks.push(format!("the subscripts of {} stay within their rows", name(transfer.array)));
             }

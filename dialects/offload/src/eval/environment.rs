@@ -81,9 +81,8 @@ pub fn lookup(thread: &mut Thread, whole: View, section: &View, or_null: bool) -
     if !is_on_host(thread, section)? {
         return Ok(whole);
     }
-    // An empty section finds the copy that holds its start.
-    let probe = if section.is_empty() { section.reshaped(&[]) } else { section.clone() };
-    Ok(match with_environment(thread, |books| books.lookup(&books.device.place(&probe)?.span))? {
+    let probes = if section.is_empty() { vec![section.reshaped(&[]), whole.clone()] } else { vec![section.clone()] };
+    Ok(match with_environment(thread, |books| books.lookup(&probes))? {
         Some(mirror) => View { buffer: mirror.device, ..whole },
         None if or_null => View { buffer: BufferId::NULL, base: 0, ..whole },
         None => whole,

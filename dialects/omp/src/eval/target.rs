@@ -144,13 +144,13 @@ fn pass_arguments(op: Target, t: &mut Translator, is_offloaded: Slot) -> Result<
     for (map, arg) in clauses::mapped(*op, t.ir, "map_vars").into_iter().filter(|(_, arg)| arg.is_used(t.ir)) {
         let variable = map.var_ptr(t.ir);
         match map.passing(t.ir) {
-            Passing::Copied if variable.ty(t.ir).as_memref(t.ir).is_some() => {
+            Passing::Copied => {
                 allocate_like(t, variable, arg)?;
                 let (from, to) = (t.memref(variable), t.memref(arg));
                 t.code.effect(move |thread| thread.copy(&thread.view(to), &thread.view(from), Copier::Thread));
             }
-            Passing::Copied | Passing::Unchanged => t.assign(&[arg], &[variable]),
-            Passing::Mapped | Passing::Translated => translate(t, is_offloaded, map, arg, true),
+            Passing::Unchanged => t.assign(&[arg], &[variable]),
+            Passing::Mapped => translate(t, is_offloaded, map, arg, true),
         }
     }
     Ok(())

@@ -43,6 +43,7 @@ impl Run for SplitTransfers {
             transfers.into_iter().for_each(|op| hoister.hoist_transfer(op, cx));
             Waits::place(function, is_inner, &effects, cx);
             issue_write_backs(function, &effects, cx);
+            terrace_transforms::eliminate_common_subexpressions(cx, *function);
             terrace_transforms::erase_dead_code(cx, *function);
         }
         Ok(())

@@ -34,7 +34,8 @@ pub fn lower(calls: &mut Calls) -> Result<Option<Vec<Value>>> {
             scf::If::when(calls.rw, is_ordinary, |rw| _ = memref::Dealloc::build(rw, operands[0]));
         }
         offload::Lookup::NAME => {
-            let (record, or_null) = (calls.views(&[(operands[1], None)])?, flag(calls, offload::Lookup::OR_NULL));
+            let (record, or_null) =
+                (calls.views(&[(operands[0], None), (operands[1], None)])?, flag(calls, offload::Lookup::OR_NULL));
             let address = calls.call_for_word("lookup", &[record, or_null])?;
             return Ok(Some(vec![calls.moved(operands[0], address)?]));
         }

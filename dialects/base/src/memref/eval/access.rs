@@ -21,6 +21,13 @@ pub fn setup(registry: &mut Registry) {
         Ok(())
     });
     registry.define::<AtomicRmw>(|op, t| {
+        // It is a store, so the element need not have a value yet.
+        if op.kind(t.ir).prim().is_none() && op.is_unused(t.ir) {
+            let access =
+                Access::of_element(t.memref(op.memref(t.ir)), t.registers(op.indices(t.ir)), t.slot(op.value(t.ir)));
+            t.code.store(Access { atomic: true, ..access });
+            return Ok(());
+        }
         atomically(t, op.result(t.ir), op.memref(t.ir), op.indices(t.ir), |t, old| {
             let value = t.slot(op.value(t.ir));
             Ok(op.kind(t.ir).prim().map_or(value, |prim| t.code.compute(prim, &[old, value])))
