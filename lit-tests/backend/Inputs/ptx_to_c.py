@@ -51,7 +51,8 @@ class Kernel:
         }
         self.shared = FIRST_SHARED
         for symbol, bits, count in re.findall(
-            r"(?<!extern )\.shared \.align \d+ (?=\.\w+ ([\w$]+))\.\w(\d+) [\w$]+(?:\[(\d+)\])?", module_variables + body
+            r"(?<!extern )\.shared \.align \d+ (?=\.\w+ ([\w$]+))\.\w(\d+) [\w$]+(?:\[(\d+)\])?",
+            module_variables + body,
         ):
             self.symbols[symbol] = self.shared
             self.shared += -(-int(bits) // 8 * int(count or 1) // 16) * 16

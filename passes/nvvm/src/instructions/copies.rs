@@ -10,8 +10,9 @@ pub const PROXY_FENCE: &str = "fence.proxy.async.shared::cta;";
 
 pub fn copy_async(op: CopyAsync, rw: &mut Rewriter) -> Vec<Value> {
     let (bytes, mut asm) = (op.bytes(rw), Assembly::default());
-    let target = asm.input(shared_pointer(rw, op.target(rw), &op.target_indices(rw).to_vec()), rw);
-    let source = asm.input(global_pointer(rw, op.source(rw), &op.source_indices(rw).to_vec()), rw);
+    let (to, from) = (op.target_indices(rw).to_vec(), op.source_indices(rw).to_vec());
+    let target = asm.input(shared_pointer(rw, op.target(rw), &to), rw);
+    let source = asm.input(global_pointer(rw, op.source(rw), &from), rw);
     let valid = op.valid(rw).map_or(String::new(), |valid| {
         let (valid, each) = (low_word(rw, valid), arith::int(rw, bytes / op.elements(rw), Type::I32));
         format!(", {}", asm.input(arith::MulI::emit(rw, valid, each), rw))
@@ -23,8 +24,9 @@ pub fn copy_async(op: CopyAsync, rw: &mut Rewriter) -> Vec<Value> {
 
 pub fn bulk_copy(op: BulkCopy, rw: &mut Rewriter) -> Vec<Value> {
     let (mut asm, barrier) = at_barrier(rw, op.barriers(rw), op.barrier(rw));
-    let target = asm.input(shared_pointer(rw, op.target(rw), &op.indices(rw).to_vec()), rw);
-    let (map, coordinates) = (asm.input(op.map(rw), rw), op.coordinates(rw).to_vec());
+    let (indices, coordinates) = (op.indices(rw).to_vec(), op.coordinates(rw).to_vec());
+    let target = asm.input(shared_pointer(rw, op.target(rw), &indices), rw);
+    let map = asm.input(op.map(rw), rw);
     let corner = braced(coordinates.iter().rev().map(|&coordinate| asm.input(low_word(rw, coordinate), rw)));
     let name = format!("cp.async.bulk.tensor.{}d.shared::cluster.global.tile", coordinates.len());
     asm.emit(rw, &format!("{name}.mbarrier::complete_tx::bytes [{target}], [{map}, {corner}], [{barrier}];"))

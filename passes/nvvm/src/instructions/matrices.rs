@@ -24,7 +24,8 @@ pub fn mma(op: Mma, rw: &mut Rewriter) -> Vec<Value> {
 pub fn load_matrix(op: LoadMatrix, rw: &mut Rewriter) -> Vec<Value> {
     let (mut asm, count, pair) = (Assembly::default(), op.pairs(rw).len(), op.pairs(rw)[0].ty(rw));
     let words = braced((0..count).map(|_| asm.result(Type::I32, rw)));
-    let row = asm.input(shared_pointer(rw, op.source(rw), &op.indices(rw).to_vec()), rw);
+    let indices = op.indices(rw).to_vec();
+    let row = asm.input(shared_pointer(rw, op.source(rw), &indices), rw);
     let order = if op.transposed(rw) { ".trans" } else { "" };
     let words = asm.emit(rw, &format!("ldmatrix.sync.aligned.m8n8.x{count}{order}.shared.b16 {words}, [{row}];"));
     words.into_iter().map(|word| bitcast(rw, word, pair)).collect()
