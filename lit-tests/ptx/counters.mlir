@@ -2,6 +2,8 @@
 // RUN: terrace run %s --target sim --as-written --counters 2>&1 | FileCheck %s
 // RUN: sed 's/32x64xf16, #/32x72xf16, #/' %s | terrace run - --target sim --as-written --counters 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=PADDED
+// RUN: sed 's/32x8xf16>/32x8xf16, #gpu.address_space<global>>/' %s | terrace build - --target cuda --emit ptx -o - \
+// RUN:   | grep cp.async.cg
 // CHECK: all kernels: {{.*}} load-requests=1 load-sectors=16 {{.*}} shared-requests=2 bank-conflicts=56
 // PADDED: all kernels: {{.*}} load-requests=1 load-sectors=16 {{.*}} shared-requests=2 bank-conflicts=0
 

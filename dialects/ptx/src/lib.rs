@@ -36,7 +36,8 @@ constraint! {
         dense && AddressSpace::of(ty, ir) == Some(AddressSpace::Workgroup)
     };
     Global = "a strided memref in global memory", |ty, ir| {
-        StridedMemRef::accepts(ty, ir) && AddressSpace::of(ty, ir).is_none_or(|space| space == AddressSpace::Global)
+        let space = terrace_base::memref::space_of(ty, ir);
+        StridedMemRef::accepts(ty, ir) && space.is_none_or(|space| space == AddressSpace::Global.attr(ir))
     };
 }
 

@@ -78,7 +78,8 @@ pub fn shared_pointer(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Va
 
 /// It may lie outside the memref.
 pub fn global_pointer(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
-    pointer(rw, source, indices, "ptr")
+    let ty = if memref::space_of(source.ty(rw), rw).is_some() { "ptr<1>" } else { "ptr" };
+    pointer(rw, source, indices, ty)
 }
 
 /// Gathers the results and the operands of some PTX. Results are named first.
