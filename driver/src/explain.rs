@@ -70,6 +70,7 @@ fn kernel(f: &mut impl Write, report: &KernelReport) -> fmt::Result {
         Strategy::RegisterTiles => "register tiles",
         Strategy::Contraction => "contraction",
         Strategy::Stencil => "stencil",
+        Strategy::Streaming => "streaming",
     };
     write!(f, "  kernel: {strategy}, tile {}, threads {}", sizes(&report.tile), sizes(&report.threads))?;
     if report.shared_bytes > 0 {

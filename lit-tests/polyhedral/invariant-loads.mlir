@@ -5,7 +5,7 @@
 // RUN: terrace opt %s --affine-to-gpu=assume-dereferenceable-args | FileCheck %s --check-prefix=UNGUARDED
 
 // CHECK-LABEL: in @fill: offloaded
-// CHECK-NEXT: kernel: elementwise, tile 32x32
+// CHECK-NEXT: kernel: streaming
 // CHECK: run-time check: %A does not overlap what is loaded from %sizes
 
 // The load stays under the condition in which the nest would have made it.

@@ -32,7 +32,7 @@ func.func @far(%start: index, %A: memref<1500xindex>) {
 }
 
 // Subscripts are 64-bit. Only a bound is narrowed, for a comparison, and only after it has been clamped.
-// RUN: terrace opt %s --affine-to-gpu | FileCheck %s
+// RUN: terrace opt %s --affine-to-gpu=tile=1024 | FileCheck %s
 // CHECK-LABEL: func.func @huge
 // CHECK: gpu.launch blocks(%[[BLOCK:[a-z0-9]+]], {{.*}} in (%{{[a-z0-9]+}} = %c4882813, {{.*}} threads(%[[THREAD:[a-z0-9]+]],
 // CHECK: %[[START:.*]] = arith.muli %[[BLOCK]], %c1024{{.*}} : index

@@ -16,7 +16,7 @@ func.func @transpose(%A: memref<64x64xf32>, %B: memref<64x64xf32>) {
   affine.parallel (%i, %j) = (0, 0) to (64, 64) {
     %a = affine.load %A[%j, %i] : memref<64x64xf32>
     affine.store %a, %B[%i, %j] : memref<64x64xf32>
-  }
+  } {terrace.tile = array<i64: 32, 32>}
   return
 }
 

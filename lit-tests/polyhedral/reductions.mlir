@@ -1,11 +1,13 @@
-// RUN: %explain | FileCheck %s
+// Reductions in kernels of points, which a nest gets if its threads are given.
+
+// RUN: %explain --threads 64 | FileCheck %s
 
 // Several at once: a sum that subtracts, a minimum written as a choice, and one in memory.
-// RUN: %check integers --arg 5000 --arg random:5000 --arg random:1 %on-device
-// RUN: %check integers --arg 1 --arg random:1 --arg random:1 %on-device
-// RUN: %check integers --arg 0 --arg random:0 --arg random:1
+// RUN: %check integers --arg 5000 --arg random:5000 --arg random:1 --threads 64 %on-device
+// RUN: %check integers --arg 1 --arg random:1 --arg random:1 --threads 64 %on-device
+// RUN: %check integers --arg 0 --arg random:0 --arg random:1 --threads 64
 // More elements than lanes.
-// RUN: %check integers --arg 270000 --arg random:270000 --arg random:1 %on-device
+// RUN: %check integers --arg 270000 --arg random:270000 --arg random:1 --threads 64 %on-device
 // CHECK-LABEL: in @integers: offloaded
 // CHECK: kernel: looping, tile 64
 func.func @integers(%n: index, %A: memref<?xi64>, %parity: memref<1xi64>) -> (i64, i64) {
@@ -23,7 +25,7 @@ func.func @integers(%n: index, %A: memref<?xi64>, %parity: memref<1xi64>) -> (i6
   return %r#0, %r#1 : i64, i64
 }
 
-// RUN: %check parallel --arg random:90x70 %on-device
+// RUN: %check parallel --arg random:90x70 --threads 64 %on-device
 // CHECK-LABEL: in @parallel: offloaded
 // CHECK: in @parallel: offloaded
 func.func @parallel(%A: memref<90x70xi32>) -> (i32, i32) {
@@ -46,7 +48,7 @@ func.func @parallel(%A: memref<90x70xi32>) -> (i32, i32) {
 }
 
 // Inside a time loop, whose steps stay in order.
-// RUN: %check normalise --arg 300 --arg random:300 %on-device
+// RUN: %check normalise --arg 300 --arg random:300 --threads 64 %on-device
 // CHECK-LABEL: in @normalise: offloaded
 // CHECK: kernel: looping, tile 64, threads 64, host loops 1
 func.func @normalise(%n: index, %x: memref<?xf64>) {

@@ -31,6 +31,7 @@ pub mod report;
 mod schedule;
 mod scheme;
 mod stencil;
+mod streaming;
 mod temporaries;
 mod transfers;
 mod wavefront;

@@ -12,8 +12,8 @@ use crate::nest;
 use crate::options::{Offload, Options};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{self, Schedule};
-use crate::temporaries;
 use crate::wavefront::{self, Context, Hints};
+use crate::{streaming, temporaries};
 
 pub struct PlannedNest {
     pub source: SourceNest,
@@ -85,7 +85,10 @@ pub fn plan(
         return Err(Refusal::new("its iterations are independent, but not in a way that the model shows"));
     }
     let is_mostly_sequential = options.offload == Offload::Auto && depth(&sequential) == depth(all);
-    if model::is_loop(op, ir) && (is_mostly_sequential || !schedule::has_parallelism(model, &nest.schedule)?) {
+    if model::is_loop(op, ir)
+        && (is_mostly_sequential || !schedule::has_parallelism(model, &nest.schedule)?)
+        && !streaming::reduces(ir, model, &nest, choices)?
+    {
         let blocked = if sequential.is_empty() { all } else { &sequential };
         let mut refusal = schedule::blocking_dependence(model, blocked)?;
         if let Some(loc) = model::missing_flag(ir, model, blocked)? {

@@ -84,7 +84,8 @@ impl Region {
         // The nests from `untaken` to `next` run as kernels of points.
         let (mut untaken, mut next) = (0, 0);
         while untaken < nests.len() {
-            let offer = Offer { ir, model, nests: &nests[next..], choices: &choices[next..] };
+            let offer =
+                Offer { ir, model, before: &nests[untaken..next], nests: &nests[next..], choices: &choices[next..] };
             let taken = scheme::recognise(offer, budget);
             if taken.is_none() && next < nests.len() {
                 next += 1;

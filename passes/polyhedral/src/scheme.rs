@@ -23,6 +23,8 @@ pub trait Scheme {
 pub struct Offer<'a> {
     pub ir: &'a Ir,
     pub model: &'a Model,
+    /// The nests just in front, which run as kernels of points.
+    pub before: &'a [PlannedNest],
     pub nests: &'a [PlannedNest],
     /// One for each nest.
     pub choices: &'a [Choices],
@@ -35,7 +37,8 @@ pub struct Taken {
 }
 
 /// The first that takes the offer wins.
-const RECOGNISERS: &[fn(Offer) -> Result<Option<Taken>>] = &[crate::stencil::tiling::recognise];
+const RECOGNISERS: &[fn(Offer) -> Result<Option<Taken>>] =
+    &[crate::stencil::tiling::recognise, crate::streaming::recognise];
 
 /// Each strategy gets `budget` operations, and is passed over if it needs more.
 pub fn recognise(offer: Offer, budget: u64) -> Option<Taken> {

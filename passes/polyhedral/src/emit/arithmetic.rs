@@ -193,6 +193,20 @@ impl Builder<'_> {
         }
     }
 
+    /// Like [`select`](Self::select), for values of any type.
+    pub fn choose(&mut self, condition: Truth, then: Value, otherwise: Value) -> Value {
+        match condition {
+            Truth::Computed(condition) => arith::Select::emit(&mut self.rw, condition, then, otherwise),
+            Truth::Known(known) => {
+                if known {
+                    then
+                } else {
+                    otherwise
+                }
+            }
+        }
+    }
+
     /// Compares a constant with a sum, so that the points of a thread share the sum.
     pub fn compare(&mut self, a: &Linear, comparison: Comparison, b: &Linear) -> Truth {
         let mut slack = b - a;

@@ -8,7 +8,7 @@ use terrace_core::prelude::{Type, Value};
 
 use super::builder::{Builder, Key, Truth};
 use super::linear::Linear;
-use crate::isl::Comparison;
+use crate::isl::{Comparison, Result};
 
 pub type Address = Vec<Linear>;
 
@@ -49,21 +49,52 @@ impl Builder<'_> {
         };
         let mut loaded: FxHashMap<&Address, Value> = addresses.iter().filter_map(|a| Some((a, recalled(a)?))).collect();
         for run in runs(addresses.iter().filter(|address| !loaded.contains_key(address)), buffer.alignment) {
-            let indices = self.values(run[0]);
-            if let [address] = run[..] {
-                loaded.insert(address, memref::load(&mut self.rw, buffer.memref, &indices));
-                continue;
-            }
-            let (ty, bytes) = self.vector_type(buffer, run.len());
-            let whole = vector::Load::build(&mut self.rw, buffer.memref, &indices, ty, None, bytes).result(&self.rw);
-            loaded.extend(
-                run.into_iter().enumerate().map(|(lane, a)| (a, vector::Extract::emit(&mut self.rw, whole, lane))),
-            );
+            let whole = self.load_run(buffer, &run);
+            loaded.extend(self.unpack(run, whole));
         }
         if buffer.kind == Kind::Unchanging {
             addresses.iter().for_each(|address| self.remember(key(address), loaded[address]));
         }
         addresses.iter().map(|address| loaded[address]).collect()
+    }
+
+    /// The elements where the condition holds, and zeros elsewhere. Nothing uses a value under the condition, so the
+    /// loads become predicated instructions, and none waits for another.
+    pub fn load_where(&mut self, condition: Truth, buffer: Buffer, addresses: &[Address]) -> Result<Vec<Value>> {
+        let (runs, element) =
+            (runs(addresses.iter(), buffer.alignment), memref::type_of(buffer.memref, &self.rw).element);
+        let types = runs.iter().map(|run| if run.len() == 1 { element } else { self.vector_type(buffer, run.len()).0 });
+        let wholes = self.branch(condition, &types.collect_vec(), |b, holds| -> Result<_> {
+            let whole = |run: &Vec<&Address>| match (holds, run.len()) {
+                (true, _) => b.load_run(buffer, run),
+                (false, 1) => b.zero(element),
+                (false, lanes) => {
+                    let zero = b.zero(element);
+                    vector::FromElements::emit(&mut b.rw, &vec![zero; lanes])
+                }
+            };
+            Ok(runs.iter().map(whole).collect())
+        })?;
+        let loaded: FxHashMap<_, _> =
+            runs.into_iter().zip(wholes).flat_map(|(run, whole)| self.unpack(run, whole)).collect();
+        Ok(addresses.iter().map(|address| loaded[address]).collect())
+    }
+
+    /// A vector of the run's elements, or its one element.
+    fn load_run(&mut self, buffer: Buffer, run: &[&Address]) -> Value {
+        let indices = self.values(run[0]);
+        if run.len() == 1 {
+            return memref::load(&mut self.rw, buffer.memref, &indices);
+        }
+        let (ty, bytes) = self.vector_type(buffer, run.len());
+        vector::Load::build(&mut self.rw, buffer.memref, &indices, ty, None, bytes).result(&self.rw)
+    }
+
+    fn unpack<'a>(&mut self, run: Vec<&'a Address>, whole: Value) -> Vec<(&'a Address, Value)> {
+        if let [address] = run[..] {
+            return vec![(address, whole)];
+        }
+        run.into_iter().enumerate().map(|(lane, a)| (a, vector::Extract::emit(&mut self.rw, whole, lane))).collect()
     }
 
     /// The addresses differ, since no two points write one element.

@@ -43,6 +43,8 @@ pub enum Strategy {
     Contraction,
     /// A block runs several steps of a time loop on a tile, for one pass over memory.
     Stencil,
+    /// Fused maps and reductions, in which each array crosses the memory bus once.
+    Streaming,
 }
 
 pub struct Mapping {

@@ -60,12 +60,18 @@ impl Splitter<'_> {
                 Nest::Leaf(id) => out.push(self.model.statements[*id].clone()),
                 Nest::Loop(_, body) => {
                     let ids = nest::leaves(body).copied().collect_vec();
-                    let statements = ids.iter().map(|&id| self.model.statements[id].clone()).collect_vec();
-                    match (self.reductions(&ids, depth)?, lanes(&statements, depth)?) {
-                        (updates, Some(lanes)) if !updates.is_empty() => {
-                            self.split(statements, &updates, depth, lanes, out)?
-                        }
-                        _ => self.inside(body, depth + 1, out)?,
+                    let updates = self.reductions(&ids, depth)?;
+                    // No other dependence crosses iterations, so what does not accumulate can keep a loop of its own.
+                    let mut parts = Vec::new();
+                    for part in body.chunks(1) {
+                        let own = nest::leaves(part).map(|&id| self.model.statements[id].clone()).collect_vec();
+                        let is_dealt = own.iter().any(|one| updates.iter().any(|update| touches(one, update)));
+                        parts.extend(own.into_iter().map(|statement| (statement, is_dealt)));
+                    }
+                    let dealt = parts.iter().filter(|part| part.1).map(|part| part.0.clone()).collect_vec();
+                    match if dealt.is_empty() { None } else { lanes(&dealt, depth)? } {
+                        Some(lanes) => self.split(parts, &updates, depth, lanes, out)?,
+                        None => self.inside(body, depth + 1, out)?,
                     }
                 }
             }
@@ -95,13 +101,6 @@ impl Splitter<'_> {
             }
             found.extend(first);
         }
-        // A parallel loop that moves with this one would get a grid of all lanes by all places, nearly all of it idle.
-        for statement in ids.iter().map(|&id| &model.statements[id]) {
-            let accumulates = |access: &Access| found.iter().any(|update| update.element.array == access.array);
-            if !found.is_empty() && !statement.accesses.iter().any(accumulates) && !is_rectangular(statement, depth)? {
-                return Ok(Vec::new());
-            }
-        }
         let others =
             Accesses::selected(model, ids, |access| found.iter().all(|update| update.element.array != access.array));
         let loops = &model.statements[ids[0]].iterators[..=depth];
@@ -112,22 +111,22 @@ impl Splitter<'_> {
         Ok(if carried.is_empty()? { found } else { Vec::new() })
     }
 
-    /// `body` are the statements of the loop at `depth`.
+    /// `body` are the statements of the loop at `depth`, each with whether its iterations are dealt out to the lanes.
     fn split(
         &mut self,
-        mut body: Vec<Statement>,
+        mut body: Vec<(Statement, bool)>,
         updates: &[Update],
         depth: usize,
         lanes: i64,
         out: &mut Vec<Statement>,
     ) -> Result<()> {
-        let (outer, counter) = (body[0].iterators[..depth].to_vec(), body[0].iterators[depth]);
+        let (outer, counter) = (body[0].0.iterators[..depth].to_vec(), body[0].0.iterators[depth]);
         let (round, lane) = (Var::fresh(), Var::fresh());
         // Counting from the loop's start, a short loop uses the first few lanes and no others.
-        let start = iterations(&body, depth).minimum(counter);
+        let start = iterations(body.iter().filter(|part| part.1).map(|part| &part.0), depth).minimum(counter);
         let start = Some(start.given(&start.defined())).filter(|start| matches!(start.pieces(), Ok(1)));
         let dealt = [(counter, &(&start.unwrap_or(0.into()) + &(&Term::from(round) * lanes)) + &lane.into())];
-        for statement in &mut body {
+        for (statement, _) in body.iter_mut().filter(|part| part.1) {
             *statement = statement.substitute(&dealt);
             statement.domain = &statement.domain & &Term::from(lane).within(&0.into(), lanes);
             statement.iterators.splice(depth..=depth, [round, lane]);
@@ -143,9 +142,7 @@ impl Splitter<'_> {
                 Access::new(partial, writes, outer.iter().chain([&lane]).map(|&var| var.into()), target.loc)
             };
             let mut used = Formula::never();
-            for statement in
-                body.iter_mut().filter(|statement| statement.accesses.iter().any(|access| access.array == target.array))
-            {
+            for (statement, _) in body.iter_mut().filter(|(statement, _)| touches(statement, update)) {
                 used = &used | &statement.domain.exists(&[&[round], &statement.iterators[depth + 2..]].concat());
                 for access in statement.accesses.iter_mut().filter(|access| access.array == target.array) {
                     *access = at_lane(lane, access.writes);
@@ -166,10 +163,10 @@ impl Splitter<'_> {
             let accesses = vec![at_lane(last, false), Access { writes: false, ..target.clone() }, target.clone()];
             combining.push((over_lanes(last, combine, accesses), update));
         }
-        out.extend(body);
+        out.extend(body.into_iter().map(|part| part.0));
         for (statement, update) in combining {
             match self::lanes(std::slice::from_ref(&statement), depth)? {
-                Some(fewer) => self.split(vec![statement], std::slice::from_ref(update), depth, fewer, out)?,
+                Some(fewer) => self.split(vec![(statement, true)], std::slice::from_ref(update), depth, fewer, out)?,
                 None => out.push(statement),
             }
         }
@@ -177,14 +174,13 @@ impl Splitter<'_> {
     }
 }
 
-/// Whether the loops inside the one at `depth` have the same ranges in all of its iterations.
-fn is_rectangular(Statement { domain, iterators, .. }: &Statement, depth: usize) -> Result<bool> {
-    (&domain.exists(&iterators[depth..=depth]) & &domain.exists(&iterators[depth + 1..])).implies(domain)
+fn touches(statement: &Statement, update: &Update) -> bool {
+    statement.accesses.iter().any(|access| access.array == update.element.array)
 }
 
 /// The iterations of the loop at `depth` in which some statement of its `body` runs.
-fn iterations(body: &[Statement], depth: usize) -> Formula {
-    Formula::any(body.iter().map(|statement| statement.domain.exists(&statement.iterators[depth + 1..])))
+fn iterations<'a>(body: impl IntoIterator<Item = &'a Statement>, depth: usize) -> Formula {
+    Formula::any(body.into_iter().map(|statement| statement.domain.exists(&statement.iterators[depth + 1..])))
 }
 
 /// How many lanes suit the loop at `depth` around `body`, or `None` if it is short, or a loop inside it is longer.

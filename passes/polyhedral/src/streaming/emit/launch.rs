@@ -1,0 +1,64 @@
+//! The launch of a kernel: its threads, its shared memory, and what each thread knows of its place.
+
+use itertools::Itertools;
+use terrace_gpu::AddressSpace;
+
+use super::Kernel;
+use super::places::{Lane, Side};
+use super::sweep::Sweep;
+use super::teams::Block;
+use crate::emit::Builder;
+use crate::emit::grid::{BlockShape, Running};
+use crate::isl::Result;
+use crate::kernel::device::WARP;
+use crate::streaming::shape::{Layout, STAYING_THREADS, THREADS, Team};
+use crate::streaming::space::Level;
+
+impl Kernel<'_> {
+    pub(super) fn launch(self, b: &mut Builder) -> Result<()> {
+        let Self { stage, shape, bounds, geometry, .. } = self;
+        let graph = &self.plan.group.graph;
+        let (is_patch, run) = (shape.layout == Layout::Patches, shape.vector);
+        let kept = bounds.ranges(if stage.level == Level::ELEMENT { Level::ROW } else { stage.level }).cloned();
+        let rows = &Side::new(b, &kept.collect_vec(), if is_patch { shape.rows } else { 1 });
+        let columns = &Side::new(b, &bounds.columns, run);
+        let turned = (shape.layout == Layout::Tiles)
+            .then(|| [Side::new(b, &bounds.rows, run), Side::new(b, &bounds.columns, 1)]);
+
+        let reductions = stage.finishes.iter().chain(&stage.completes).chain(&stage.starts).copied().collect_vec();
+        let mut workgroup = Vec::new();
+        for &id in &reductions {
+            let sizes = match graph.reductions[id].to {
+                Level::COLUMN if stage.level == Level::ELEMENT && geometry.teams == 1.into() => [1, 1, 1],
+                Level::COLUMN if stage.level == Level::ELEMENT => [1, shape.columns, THREADS],
+                _ => [2, shape.rows, shape.threads / WARP],
+            };
+            workgroup.extend(graph.parts(id).into_iter().map(|ty| AddressSpace::Workgroup.memref(&b.rw, &sizes, ty)));
+        }
+        let tiles =
+            shape.shared.iter().map(|&id| AddressSpace::Workgroup.memref(&b.rw, &[shape.room], graph.nodes[id].ty));
+        workgroup.extend(tiles);
+        let threads = [geometry.team.clone(), geometry.teams.clone()];
+        let count = b.multiply(&geometry.team, &geometry.teams);
+        let resident = shape.stays.then(|| (STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1));
+        let sizes = BlockShape { threads: vec![shape.threads], workgroup, resident, ..BlockShape::default() };
+
+        // Only the first axis of a grid is long.
+        let is_flat = geometry.across == 1.into();
+        let counts = [geometry.across.clone(), geometry.down.clone()];
+        b.launch_sized(&counts[usize::from(is_flat)..], &threads, &sizes, |b, running| {
+            let Running { mut block, thread, workgroup, .. } = running;
+            let (down, across) = (block.pop().unwrap_or_default(), block.pop().unwrap_or_default());
+            let are_warps = matches!(shape.team, Team::Warps(_));
+            let lane = Lane { number: thread[0].clone(), count: threads[0].clone(), are_warps };
+            let team = Lane { number: thread[1].clone(), count: threads[1].clone(), are_warps: false };
+            let number = &b.multiply(&team.number, &lane.count) + &lane.number;
+            let thread = Lane { number: b.bounded(&number, shape.threads - 1), count: count.clone(), are_warps: true };
+            let mut buffers = workgroup.into_iter();
+            let scratch = reductions.iter().map(|&id| (id, buffers.by_ref().take(graph.parts(id).len()).collect()));
+            let block = Block { graph, lane, team, thread, most_threads: shape.threads, scratch: scratch.collect() };
+            let shared = shape.shared.iter().copied().zip(buffers).collect();
+            Sweep { kernel: self, graph, rows, columns, turned: turned.as_ref(), block, across, down, shared }.run(b)
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! Combines the partial results of the threads of a block, always in the same order.
+
+use rustc_hash::FxHashMap;
+use terrace_base::arith;
+use terrace_core::prelude::{Attr, Type, Value};
+use terrace_gpu::{self as gpu, ShuffleMode};
+
+use super::places::Lane;
+use super::sums::Sums;
+use crate::emit::linear::Linear;
+use crate::emit::memory::{Buffer, Kind};
+use crate::emit::{Builder, Truth};
+use crate::isl::{Comparison, Result};
+use crate::kernel::device::WARP;
+use crate::streaming::graph::{Graph, ReductionId};
+
+/// What a thread knows of its block.
+pub struct Block<'a> {
+    pub graph: &'a Graph,
+    /// Its place in its team, its team's in the block, and its own in the block.
+    pub lane: Lane,
+    pub team: Lane,
+    pub thread: Lane,
+    pub most_threads: i64,
+    /// Shared memory for each part of each reduction, indexed by a turn, a point of a thread, and a warp or a thread.
+    pub scratch: FxHashMap<ReductionId, Vec<Value>>,
+}
+
+impl Block<'_> {
+    /// Gives every thread the results of all the threads that `lane` is one of. They are a power of two within a warp,
+    /// or whole warps. Successive calls for the same reductions must alternate `turn` between 0 and 1.
+    pub fn combine(&self, b: &mut Builder, sums: Sums, lane: &Lane, turn: &Linear) -> Result<Sums> {
+        if sums.0.is_empty() {
+            return Ok(sums);
+        }
+        let sums = self.butterfly(b, sums, WARP, |b, distance| lane.outnumber(b, distance));
+        let spans_warps = lane.outnumber(b, WARP);
+        let most = lane.count.as_constant().unwrap_or(self.most_threads);
+        let (flat, most_warps) = (sums.flat(), (most as u64).div_ceil(WARP as u64).next_power_of_two() as i64);
+        let combined = b.branch(spans_warps, &b.rw.types_of(&flat), |b, spans_warps| -> Result<_> {
+            if !spans_warps {
+                return Ok(flat.clone());
+            }
+            let [warp, own, warps] =
+                [&self.thread.number, &lane.number, &lane.count].map(|x| b.divide(x, &WARP.into()));
+            let in_warp = b.modulo(&lane.number, &WARP.into());
+            let is_first = b.compare(&in_warp, Comparison::Equal, &0.into());
+            b.when(is_first, |b| self.write(b, &sums, turn, &warp))?;
+            gpu::Barrier::build(&mut b.rw);
+            // Every warp combines those of its team, each lane starting from one of them.
+            let (other, last) = (b.modulo(&lane.number, &most_warps.into()), &warps + -1);
+            let existing = b.min(&other, &last);
+            let of_warp = self.read(b, &sums, turn, &(&(&warp - &own) + &existing));
+            let (exists, nothing) = (b.compare(&other, Comparison::Below, &warps), sums.nothing(b, self.graph).flat());
+            let kept = of_warp.flat().into_iter().zip(nothing).map(|(own, none)| b.choose(exists, own, none));
+            let kept = sums.with(&kept.collect::<Vec<_>>());
+            Ok(self.butterfly(b, kept, most_warps, |_, _| Truth::Known(true)).flat())
+        })?;
+        Ok(sums.with(&combined))
+    }
+
+    /// Combines the lanes of each aligned group of `width`, at the distances that are `due`.
+    fn butterfly(&self, b: &mut Builder, mut sums: Sums, width: i64, due: impl Fn(&mut Builder, i64) -> Truth) -> Sums {
+        for distance in (0..width.ilog2()).map(|bit| 1 << bit) {
+            let is_due = due(b, distance);
+            if is_due != Truth::Known(false) {
+                let others: Vec<_> = sums.flat().into_iter().map(|value| shuffle(b, value, distance)).collect();
+                sums = sums.merge(b, self.graph, &sums.with(&others), is_due);
+            }
+        }
+        sums
+    }
+
+    /// Gives each thread of the first team the results of the threads at its place in all teams.
+    pub fn combine_teams(&self, b: &mut Builder, sums: Sums) -> Result<Sums> {
+        if sums.0.is_empty() || self.team.count == 1.into() {
+            return Ok(sums);
+        }
+        let is_other = b.compare(&0.into(), Comparison::Below, &self.team.number);
+        b.when(is_other, |b| self.write(b, &sums, &0.into(), &self.thread.number))?;
+        gpu::Barrier::build(&mut b.rw);
+        let end = b.select(is_other, &0.into(), &self.thread.count);
+        let first = &self.lane.count + &self.lane.number;
+        let combined = b.fold((&first, &end), &self.lane.count, &sums.flat(), |b, thread, so_far| -> Result<_> {
+            let theirs = self.read(b, &sums, &0.into(), &thread);
+            Ok(sums.with(so_far).merge(b, self.graph, &theirs, Truth::Known(true)).flat())
+        })?;
+        Ok(sums.with(&combined))
+    }
+
+    /// Where each value of `sums` goes in shared memory, in the order of [`Sums::flat`].
+    fn cells(&self, sums: &Sums, turn: &Linear, owner: &Linear) -> Vec<(Buffer, Vec<Linear>)> {
+        let points = sums.0.iter().flat_map(|(id, results)| (0..results.len() as i64).map(move |point| (id, point)));
+        let cells = points.flat_map(|(id, point)| self.scratch[id].iter().map(move |&memref| (memref, point)));
+        cells
+            .map(|(memref, point)| (Buffer::new(memref, Kind::Plain), vec![turn.clone(), point.into(), owner.clone()]))
+            .collect()
+    }
+
+    fn write(&self, b: &mut Builder, sums: &Sums, turn: &Linear, owner: &Linear) -> Result<()> {
+        for ((buffer, address), value) in self.cells(sums, turn, owner).into_iter().zip(sums.flat()) {
+            b.store(buffer, &[address], &[value]);
+        }
+        Ok(())
+    }
+
+    fn read(&self, b: &mut Builder, like: &Sums, turn: &Linear, owner: &Linear) -> Sums {
+        let cells = self.cells(like, turn, owner).into_iter();
+        like.with(&cells.flat_map(|(buffer, address)| b.load(buffer, &[address])).collect::<Vec<_>>())
+    }
+}
+
+/// The value of the lane whose number differs from this one's in the bit `distance`.
+fn shuffle(b: &mut Builder, value: Value, distance: i64) -> Value {
+    if value.ty(&b.rw) == Type::INDEX {
+        let number = arith::IndexCast::emit(&mut b.rw, value, Type::I64);
+        let other = shuffle(b, number, distance);
+        return arith::IndexCast::emit(&mut b.rw, other, Type::INDEX);
+    }
+    let [distance, width] = [distance, WARP].map(|number| b.constant(Attr::int(&b.rw, number, Type::I32)));
+    gpu::Shuffle::build(&mut b.rw, ShuffleMode::Xor, value, distance, width).shuffled(&b.rw)
+}

@@ -1,0 +1,116 @@
+//! The versions of a group, among which its sizes and the alignment of its arrays decide at run time.
+
+use itertools::Itertools;
+use terrace_core::prelude::Ir;
+
+use super::group::{Group, Guards, Interior};
+use super::needs::Needs;
+use super::shape::{BYTES_IN_FLIGHT, Dealer, Layout, STAYING_THREADS, Shape, THREADS, Team};
+use super::space::Level;
+use super::stages::{Stage, stages};
+use crate::isl::Result;
+use crate::kernel::Choices;
+use crate::model::Model;
+
+pub struct Plan {
+    pub group: Group,
+    pub guards: Guards,
+    pub interior: Option<Interior>,
+    /// The first that suits runs. Those for aligned arrays come first, and the last one suits always.
+    pub versions: Vec<Version>,
+}
+
+pub struct Version {
+    pub sizes: Sizes,
+    pub launches: Vec<(Stage, Shape)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sizes {
+    ColumnsAtMost(i64),
+    ColumnsAtLeast(i64),
+    RowsAtLeast(i64),
+    Any,
+}
+
+impl Plan {
+    pub fn new(ir: &Ir, model: &Model, group: Group, choices: &Choices) -> Result<Option<Self>> {
+        let guards = group.guards(|level| group.space.window(level))?;
+        let interior = if group.recomputes { group.interior()? } else { None };
+        let tests = interior.as_ref().map_or(&guards, |interior| &interior.guards);
+        let mut orders = Vec::new();
+        for whole in [Some(Level::ROW), Some(Level::COLUMN), None] {
+            let Some(stages) = stages(&group.graph, whole) else { return Ok(None) };
+            let is_distinct = whole.is_none() || stages.iter().any(|stage| !stage.completes.is_empty());
+            let with_needs = |stage: Stage| Needs::of(ir, model, &group, tests, &stage).map(|needs| (stage, needs));
+            orders.push(stages.into_iter().filter(|_| is_distinct).map(with_needs).collect::<Result<Vec<_>>>()?);
+        }
+
+        let bytes = choices.parameter("bytes_in_flight", BYTES_IN_FLIGHT, [16, 32, 128]);
+        let dealer = Dealer { ir, choices, group: &group, has_interior: interior.is_some(), bytes, is_aligned: true };
+        let mut longest = None;
+        let mut versions = candidates(&dealer, &orders, &mut longest);
+        if versions.iter().any(Version::needs_alignment) {
+            versions.extend(candidates(&Dealer { is_aligned: false, ..dealer }, &orders, &mut longest));
+        }
+        Ok(Some(Self { group, guards, interior, versions }))
+    }
+}
+
+impl Version {
+    pub fn needs_alignment(&self) -> bool {
+        self.launches.iter().any(|(_, shape)| !shape.wide.is_empty())
+    }
+}
+
+/// `orders` are the launches with whole rows in a block, with whole columns, and with neither. `longest` is the longest
+/// row that may stay in registers, once that is chosen.
+fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Option<i64>) -> Vec<Version> {
+    let ([by_rows, by_columns, split], Dealer { choices, group, .. }) = (orders, dealer) else { return Vec::new() };
+    let deal = |order: &[(Stage, Needs)], team: Team, whole: &dyn Fn(&Needs) -> Shape| {
+        let shape = |stage: &Stage, needs| {
+            if stage.completes.is_empty() { dealer.split(stage, needs, team) } else { whole(needs) }
+        };
+        order.iter().map(|(stage, needs)| (stage.clone(), shape(stage, needs))).collect_vec()
+    };
+    let (any_team, multiprocessors) = (Team::UpTo(THREADS), choices.device.multiprocessors);
+    let whole = by_rows.iter().filter(|(stage, _)| !stage.completes.is_empty()).map(|(_, needs)| needs).collect_vec();
+    let mut versions = Vec::new();
+    // One pass has nothing to keep, so its rows may as well be cut into tiles, or into chunks if they are long.
+    if !whole.is_empty() && whole.iter().all(|needs| needs.passes > 1 || needs.turned.is_empty()) {
+        let [short, medium] = [Dealer::short_rows, Dealer::rows].map(|shape| {
+            let launches = deal(by_rows, any_team, &|needs| shape(dealer, needs));
+            let held = launches.iter().filter(|(_, shape)| shape.layout == Layout::Rows);
+            (held.map(|(_, shape)| shape.team.most() * shape.columns).min().unwrap_or(0), launches)
+        });
+        let longest =
+            *longest.get_or_insert_with(|| choices.parameter("longest_row", medium.0, [0, short.0, medium.0 / 4]));
+        let held = [short, medium].into_iter().map(|(most, launches)| (most.min(longest), launches));
+        let held = held.dedup_by(|a, b| a.0 >= b.0).filter(|&(most, _)| most > 0);
+        versions.extend(held.map(|(most, launches)| Version { sizes: Sizes::ColumnsAtMost(most), launches }));
+        if whole.iter().all(|needs| needs.passes > 1 && needs.column_sums == 0) {
+            let sizes = Sizes::RowsAtLeast(choices.parameter("least_rows", multiprocessors / 2, [1, 1 << 30]));
+            versions.push(Version { sizes, launches: deal(by_rows, any_team, &|needs| dealer.long_rows(needs)) });
+        }
+    }
+    if by_rows.is_empty() && !by_columns.is_empty() && by_columns.iter().all(|(_, needs)| needs.turned.is_empty()) {
+        // The columns alone must make several waves of blocks.
+        let least = choices.parameter("least_columns", 16 * STAYING_THREADS * multiprocessors, [1, 1 << 16, 1 << 40]);
+        let launches = deal(by_columns, any_team, &|needs| dealer.columns(needs));
+        versions.push(Version { sizes: Sizes::ColumnsAtLeast(least), launches });
+    }
+    let is_past = |version: &Version| matches!(version.sizes, Sizes::ColumnsAtMost(most) if most >= 4 * THREADS);
+    let team = if versions.iter().any(is_past) { Team::Of(THREADS) } else { any_team };
+    versions.push(Version { sizes: Sizes::Any, launches: deal(split, team, &|needs| dealer.columns(needs)) });
+
+    let [rows, columns] = [Level::ROW, Level::COLUMN].map(|level| group.space.count(level));
+    let suits = |version: &Version| match version.sizes {
+        Sizes::ColumnsAtMost(most) => columns.map(|columns| columns <= most),
+        Sizes::ColumnsAtLeast(least) => columns.map(|columns| columns >= least),
+        Sizes::RowsAtLeast(least) => rows.map(|rows| rows >= least),
+        Sizes::Any => Some(true),
+    };
+    let possible = versions.into_iter().filter(|version| suits(version) != Some(false));
+    let needed = possible.take_while_inclusive(|version| suits(version).is_none());
+    needed.update(|version| version.sizes = if suits(version).is_some() { Sizes::Any } else { version.sizes }).collect()
+}
