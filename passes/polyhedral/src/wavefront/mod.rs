@@ -97,7 +97,7 @@ fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Sched
 /// The schedule of statements that must stay together.
 fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedule>> {
     let loops = &cx.model.statements[group.deepest(cx.model)].iterators[group.host.len()..];
-    if loops.len() < 2 || group.dependences.is_empty()? {
+    if loops.len() < 2 || !has_table(cx.model, group)? || group.dependences.is_empty()? {
         return Ok(None);
     }
     if group.statements.len() <= MOST_STATEMENTS {
@@ -126,17 +126,21 @@ fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedu
     Ok(in_parts(cx, &inside, hints)?.map(|body| vec![Nest::Loop(counter, body)]))
 }
 
-/// The writes to one element throughout a statement's two inner loops, if the group also updates a table in place.
+/// Whether the group reads other elements of an array than the one that it writes, as a mere reduction does not.
+fn has_table(model: &Model, group: &Group) -> isl::Result<bool> {
+    let accesses = || model.accesses(&group.statements).map(|(_, access)| access);
+    let pairs = accesses().flat_map(|a| accesses().filter(|b| a.may_conflict(b)).map(move |b| a.same_element(b)));
+    Ok(!pairs.process_results(|mut same| same.all(|same| same))?)
+}
+
+/// The writes to one element throughout a statement's two inner loops.
 fn totals(model: &Model, group: &Group) -> isl::Result<Vec<(StatementId, ArrayId)>> {
-    let (mut totals, mut has_table) = (Vec::new(), false);
+    let mut totals = Vec::new();
     for (id, write) in model.accesses(&group.statements).filter(|(_, access)| access.writes) {
         let Some(inner) = model.statements[id].iterators.last_chunk::<2>() else { continue };
         totals.extend((!write.involves_any(inner)?).then_some((id, write.array)));
-        for (_, read) in model.accesses(&group.statements).filter(|(_, access)| access.may_conflict(write)) {
-            has_table |= !read.same_element(write)?;
-        }
     }
-    Ok(if has_table { totals } else { Vec::new() })
+    Ok(totals)
 }
 
 /// A relay of some statements, each with the iteration of the host's loops that launches it.

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{Context, Group};
-use crate::isl::{Relation, Result, Term, Var};
+use crate::isl::{Formula, Relation, Result, Term, Var};
 use crate::kernel::device::Device;
 use crate::model::{ArrayId, Model, Statement, StatementId};
 use crate::schedule::band;
@@ -27,6 +27,8 @@ use tiling::Tiling;
 /// The farthest that a dependence may reach along a coordinate.
 const FARTHEST: i64 = 32;
 const MOST_TILED: usize = 3;
+/// Below this many points, a problem of a batch is better left to one thread.
+const FEWEST_POINTS: i64 = 1024;
 
 pub struct Recurrence {
     /// Strips run in lexicographic order of these. All but the last two or three have tiles of one.
@@ -101,10 +103,20 @@ impl Recurrence {
         distances: &[Vec<i64>],
         private: &[ArrayId],
     ) -> Result<Option<Self>> {
+        let (domain, mut extents) = (Formula::any(statements.iter().map(|one| one.domain.clone())), Vec::new());
+        for &coordinate in &coordinates {
+            let others = coordinates.iter().copied().filter(|&other| other != coordinate).collect_vec();
+            extents.push(domain.exists(&others).most_values(&[coordinate])?);
+        }
+        let (free, tied): (Vec<_>, Vec<_>) =
+            (sweeps..coordinates.len()).partition(|&axis| distances.iter().all(|distance| distance[axis] == 0));
+        if !free.is_empty() && tied.iter().fold(1_i64, |all, &axis| all.saturating_mul(extents[axis])) < FEWEST_POINTS {
+            return Ok(None);
+        }
         // Nothing is gained by tiling a batch of separate problems, unless memory is contiguous along it.
         let mut batches = Vec::new();
-        for axis in sweeps..coordinates.len() {
-            let mut is_batch = distances.iter().all(|distance| distance[axis] == 0);
+        for axis in free {
+            let mut is_batch = true;
             for access in statements.iter().flat_map(|statement| &statement.accesses) {
                 is_batch &= !access.writes
                     || private.contains(&access.array)
@@ -119,10 +131,8 @@ impl Recurrence {
             return Ok(None);
         }
         let Some(cells) = Cells::of(cx.model, &statements, &coordinates[untiled..], private)? else { return Ok(None) };
-        let Some(tiling) = Tiling::choose(cx, &statements, &coordinates, (untiled, !batches.is_empty()), &cells)?
-        else {
-            return Ok(None);
-        };
+        let extents = order.iter().map(|&axis| extents[axis]).collect_vec();
+        let Some(tiling) = Tiling::choose(cx, &statements, &extents, untiled, &cells) else { return Ok(None) };
 
         let sizes = std::iter::repeat_n(1, untiled).chain(tiling.tile.iter().copied()).collect_vec();
         let mut needs = BTreeMap::new();

@@ -4,7 +4,6 @@ use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
 use super::cells::{Cells, Use, Window, dot};
-use crate::isl::{Formula, Result, Var};
 use crate::kernel::device::{BANK_BYTES, BANKS, MOST_THREADS, VECTOR_BYTES, WARP};
 use crate::model::{Action, Statement};
 use crate::wavefront::Context;
@@ -23,8 +22,6 @@ const REGISTERS_OF_A_THREAD: i64 = 80;
 /// What a coordinate of unknown extent is taken to have: in all for the tiled ones, and each for the others.
 const USUAL_POINTS: f64 = (1 << 25) as f64;
 const USUAL_SWEEPS: f64 = 16.0;
-/// Below this many points, a problem of a batch is better left to one thread.
-const FEWEST_POINTS: i64 = 1024;
 /// Bounds the code of a patch.
 const MOST_ACTIONS: i64 = 400;
 
@@ -47,23 +44,15 @@ pub struct Layout {
 }
 
 impl Tiling {
+    /// `extents` are those of all coordinates, or `i64::MAX` where unknown.
     pub fn choose(
         cx: &Context,
         statements: &[Statement],
-        coordinates: &[Var],
-        (untiled, is_batch): (usize, bool),
+        extents: &[i64],
+        untiled: usize,
         cells: &Cells,
-    ) -> Result<Option<Self>> {
-        let domain = Formula::any(statements.iter().map(|statement| statement.domain.clone()));
-        let mut extents = Vec::new();
-        for &coordinate in coordinates {
-            let others = coordinates.iter().copied().filter(|&other| other != coordinate).collect_vec();
-            extents.push(domain.exists(&others).most_values(&[coordinate])?);
-        }
+    ) -> Option<Self> {
         let (outer, inner) = extents.split_at(untiled);
-        if is_batch && inner.iter().fold(1_i64, |all, &one| all.saturating_mul(one)) < FEWEST_POINTS {
-            return Ok(None);
-        }
         let or = |extent: i64, usual: f64| if extent == i64::MAX { usual } else { extent as f64 };
         let sweeps: f64 = outer.iter().map(|&extent| or(extent, USUAL_SWEEPS)).product();
         let inner = inner.iter().map(|&extent| or(extent, USUAL_POINTS.powf(1.0 / inner.len() as f64))).collect_vec();
@@ -106,7 +95,7 @@ impl Tiling {
             let value = cx.choices.parameter(name, of(best), ranked.iter().map(of));
             ranked.retain(|tiling| of(tiling) == value);
         }
-        Ok(ranked.into_iter().find(|tiling| tiling.steps_are_free_of_races(statements, cells)))
+        ranked.into_iter().find(|tiling| tiling.steps_are_free_of_races(statements, cells))
     }
 
     fn new(cx: &Context, cells: &Cells, tile: Vec<i64>, patch: Vec<i64>) -> Self {
