@@ -116,7 +116,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=100, help="how many programs to run")
     parser.add_argument("--targets", nargs="+", default=["sim", "cpu"], choices=TARGETS)
     parser.add_argument("--generator", default="nests", help="the module in this folder that makes the programs")
-    parser.add_argument("--strategy", help="count the programs in which a kernel gets this strategy")
+    parser.add_argument("--strategy", nargs="+", default=[], help="count the programs in which a kernel gets each")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument(
         "--failures", type=Path, help="a folder for failing programs; the first of each kind is minimised"
@@ -147,9 +147,9 @@ def main() -> int:
     print(f"{len(seeds)} programs, {failed} failed{share}")
     for method, count in sorted(methods.items()):
         print(f"{count} got {method} on the CPU")
-    if arguments.strategy:
-        count = sum(gets_strategy(generate(seed), arguments.strategy) for seed in seeds)
-        print(f"{count} ({count * 100 // max(len(seeds), 1)}%) got the strategy {arguments.strategy}")
+    for strategy in arguments.strategy:
+        count = sum(gets_strategy(generate(seed), strategy) for seed in seeds)
+        print(f"{count} ({count * 100 // max(len(seeds), 1)}%) got the strategy {strategy}")
     return 1 if failed else 0
 
 

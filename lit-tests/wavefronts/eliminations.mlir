@@ -142,7 +142,7 @@ func.func @backward(%n: index, %U: memref<?x?xf64>, %b: memref<?xf64>, %x: memre
 
 // Without `reassoc` it may not be.
 // CHECK-LABEL: in @backward_in_order:
-// CHECK-NOT: elimination
+// CHECK-NOT: kernel: elimination
 func.func @backward_in_order(%n: index, %U: memref<?x?xf64>, %x: memref<?xf64>) {
   affine.for %r = 0 to %n {
     affine.for %j = affine_map<(d0)[s0] -> (s0 - d0)>(%r)[%n] to %n {

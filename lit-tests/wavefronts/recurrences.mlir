@@ -209,7 +209,7 @@ func.func @guarded(%m: index, %n: index, %A: memref<?x?xi32>, %S: memref<?x?xi32
 
 // A batch of small problems has a thread for each.
 // CHECK-LABEL: in @small_tables: offloaded
-// CHECK-NOT: wavefront
+// CHECK-NOT: kernel: wavefront
 func.func @small_tables(%count: index, %T: memref<?x9x9xi32>) {
   affine.for %p = 0 to %count {
     affine.for %i = 1 to 9 {

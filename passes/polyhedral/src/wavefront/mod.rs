@@ -28,6 +28,7 @@ use recurrence::Recurrence;
 
 /// Each is unrolled for a patch, or for a thread's elements.
 const MOST_STATEMENTS: usize = 12;
+const SMALL_BATCH: i64 = 32;
 
 pub struct Context<'a> {
     pub ir: &'a Ir,
@@ -123,6 +124,13 @@ fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedu
     }
     let counter = Var::fresh();
     let inside = group.part(cx.model, group.statements.clone(), [&group.host[..], &[counter]].concat());
+    // A batch of separate problems may be of any size, and then a launch for each is far worse than a thread.
+    let domain = &cx.model.statements[group.deepest(cx.model)].domain;
+    if group.dependences.without(&inside.dependences).is_empty()?
+        && domain.exists(&loops[1..]).most_values(&loops[..1])? > SMALL_BATCH
+    {
+        return Ok(None);
+    }
     Ok(in_parts(cx, &inside, hints)?.map(|body| vec![Nest::Loop(counter, body)]))
 }
 
