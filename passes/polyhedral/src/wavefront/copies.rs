@@ -95,12 +95,12 @@ impl Mover<'_> {
         b.when(takes_part, |b| {
             let ids = b.unravel(&self.task.thread, &threads.iter().map(|&count| count.into()).collect_vec());
             let starts: Vec<_> = copy.region.iter().map(|extent| b.term(&extent.start)).try_collect()?;
-            b.repeat((&0.into(), &(outer - 1).into()), unrolled, |b, round| {
+            b.rolled((&0.into(), &(outer / unrolled - 1).into()), |b, round| {
                 let mut moves = Vec::new();
                 for steps in &batch {
                     let (mut slot, mut is_moved) = (Slot::default(), Truth::Known(true));
                     for (axis, extent) in copy.region.iter().enumerate() {
-                        let step = if axis == 0 { &round + steps[0] } else { steps[axis].into() };
+                        let step = if axis == 0 { &(&round * unrolled) + steps[0] } else { steps[axis].into() };
                         let place = &ids[axis] + &(&step * threads[axis]);
                         if extent.length % threads[axis] != 0 {
                             let fits = b.compare(&place, Comparison::Below, &extent.length.into());

@@ -16,6 +16,7 @@ use crate::emit::linear::Linear;
 use crate::emit::statement::StatementEmitter;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Expr, Formula, Result, Var};
+use crate::kernel::device::WARP;
 use crate::model::{Access, Model, Statement};
 use crate::wavefront::copies::inside;
 use crate::wavefront::instances::{self, Register};
@@ -76,8 +77,10 @@ impl<'a> Patch<'a> {
     pub fn steps(&self, b: &mut Builder, homes: &Homes, task: &Task, tile: &Tile, guards: &[Expr]) -> Result<()> {
         let (plan, tiling) = (self.plan, &self.plan.tiling);
         let workers = tiling.workers();
-        let works = b.compare(&task.thread, Comparison::Below, &workers.iter().product::<i64>().into());
-        let row = b.unravel(&task.thread, &workers.iter().map(|&count| count.into()).collect_vec());
+        // The blocks on a multiprocessor take turns with which warp works, and so with which of its schedulers does.
+        let thread = b.modulo(&(&task.thread + &(&task.ticket * WARP)), &task.threads.into());
+        let works = b.compare(&thread, Comparison::Below, &workers.iter().product::<i64>().into());
+        let row = b.unravel(&thread, &workers.iter().map(|&count| count.into()).collect_vec());
         let first_point = |along: &Linear| {
             izip!(row.iter().chain([along]), &tiling.patch).map(|(index, &size)| index * size).collect_vec()
         };
