@@ -206,17 +206,20 @@ impl Extractor<'_> {
             return Ok(None);
         };
         let Some(shape) = Shape::of(flat.iter().copied()) else { return Ok(None) };
-        let subscripts = flat.iter().map(|index| shape.subscripts(index)).collect_vec();
-        let invalid_before = self.invalid.clone();
-        for ((at, _), subscripts) in drafts.iter().zip(&subscripts) {
-            let in_row =
-                |(subscript, length): (&Term, &Term)| &Term::from(0).at_most(subscript) & &subscript.below(length);
-            let inside = &Formula::all(subscripts[1..].iter().zip(&shape.rows).map(in_row))
-                & &Term::from(0).at_most(&subscripts[0]);
-            if !self.assume_not(at, &Formula::always().without(&inside))? {
-                self.invalid = invalid_before;
-                return Ok(None);
+        let (invalid_before, mut subscripts) = (self.invalid.clone(), Vec::new());
+        'accesses: for ((at, _), index) in drafts.iter().zip(&flat) {
+            for reading in shape.readings(index) {
+                let in_row =
+                    |(subscript, length): (&Term, &Term)| &Term::from(0).at_most(subscript) & &subscript.below(length);
+                let inside = &Formula::all(reading[1..].iter().zip(&shape.rows).map(in_row))
+                    & &Term::from(0).at_most(&reading[0]);
+                if self.assume_not(at, &Formula::always().without(&inside))? {
+                    subscripts.push(reading);
+                    continue 'accesses;
+                }
             }
+            self.invalid = invalid_before;
+            return Ok(None);
         }
         let bits = flat.iter().filter_map(|index| index.extended_from).min().unwrap_or(64);
         Ok(Some((Origin::Flat { memref: source, rows: shape.rows, bits }, subscripts)))

@@ -7,6 +7,9 @@ use itertools::Itertools;
 use super::indices::Index;
 use crate::isl::Term;
 
+/// How many rows' lengths an index may add to its last subscript.
+const MOST_ROWS_AWAY: i64 = 4;
+
 /// A product of a positive constant and functions of the parameters.
 #[derive(Clone)]
 pub struct Stride {
@@ -68,7 +71,19 @@ impl Shape {
         Some(Self { rows: rows.collect::<Option<_>>()?, strides }).filter(|shape| !shape.rows.is_empty())
     }
 
-    pub fn subscripts(&self, index: &Index) -> Vec<Term> {
+    /// The lists of subscripts that an index may stand for, the plainest first. The others take whole rows out of the
+    /// last subscript, as `i * n + j - n` needs.
+    pub fn readings(&self, index: &Index) -> impl Iterator<Item = Vec<Term>> {
+        let (plain, last) = (self.subscripts(index), self.rows.len());
+        [0].into_iter().chain((1..=MOST_ROWS_AWAY).flat_map(|rows| [rows, -rows])).map(move |rows| {
+            let mut reading = plain.clone();
+            reading[last - 1] = &plain[last - 1] + rows;
+            reading[last] = &plain[last] - &(&self.rows[last - 1] * rows);
+            reading
+        })
+    }
+
+    fn subscripts(&self, index: &Index) -> Vec<Term> {
         let along = |stride: &Stride| {
             index.rows.iter().filter(|(own, _)| own.same_as(stride)).fold(Term::from(0), |sum, (_, row)| &sum + row)
         };
