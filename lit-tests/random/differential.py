@@ -67,7 +67,13 @@ def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
         command = [str(Path(__file__).resolve().parents[1] / "interp/Inputs/upstream"), "-"]
     try:
         return subprocess.run(
-            command, check=False, input=text, text=True, capture_output=True, env=environment, timeout=TIME_LIMIT_SECONDS
+            command,
+            check=False,
+            input=text,
+            text=True,
+            capture_output=True,
+            env=environment,
+            timeout=TIME_LIMIT_SECONDS,
         )
     except subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(command, 1, "", OUT_OF_TIME)

@@ -19,8 +19,8 @@ EXTENTS = {
 # Grids that have blocks far from all boundaries, if the nest has these attributes and shallow passes.
 ROOMY = {
     1: ([700], ["points = 4"]),
-    2: ([60, 140], ["points = 2", "ahead = 1"]),
-    3: ([36, 32, 32], ["ahead = 1", "threads = array<i64: 8, 4>", "tile = array<i64: 16, 16>"]),
+    2: ([85, 140], ["points = 2", "ahead = 1"]),
+    3: ([50, 32, 32], ["ahead = 1", "threads = array<i64: 8, 4>", "tile = array<i64: 16, 16>"]),
 }
 ELEMENTS = ["f32"] * 4 + ["f64"] * 3 + ["i32"] * 4 + ["i64", "i16", "i8", "f16"]
 
@@ -174,7 +174,9 @@ class StencilGenerator(Generator):
         if self.chance(0.25):
             point = [self.size(self.rng.randrange(size.high)) for size in self.sizes]
             pulse = self.load(self.argument(element, 1), [self.time])
-            return self.store(self.mix(element, [self.get(field, point, element), pulse]), field.array, field.plane + point)
+            return self.store(
+                self.mix(element, [self.get(field, point, element), pulse]), field.array, field.plane + point
+            )
         face, inward = self.rng.choice([(Index.of(0), 1), (self.sizes[axis] - 1, -1)])
         with self.nest(self.sizes[:axis] + self.sizes[axis + 1 :]) as along:
             point, inside = ([*along[:axis], at, *along[axis:]] for at in (face, face + inward))
@@ -195,7 +197,9 @@ class StencilGenerator(Generator):
             # Nothing else is in it, and reading that would be an error.
             new = Field(self.temporary("memref.alloc", self.usual, self.rank), [])
             with self.sweep([(self.radius, self.radius)] * self.rank) as point:
-                self.store(self.mix(self.usual, self.neighbours(u, point, self.offsets(), self.usual)), new.array, point)
+                self.store(
+                    self.mix(self.usual, self.neighbours(u, point, self.offsets(), self.usual)), new.array, point
+                )
             with self.sweep([(self.radius, self.radius)] * self.rank) as point:
                 self.store(self.get(new, point, u.array.element), u.array, point)
             self.emit(f"memref.dealloc {new.array.name} : <{new.array.name}>")

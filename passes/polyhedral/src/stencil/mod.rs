@@ -11,7 +11,7 @@ pub mod tiling;
 use itertools::Itertools;
 
 use crate::isl::{Formula, Result, Term, Var};
-use crate::model::{ArrayId, Statement, StatementId};
+use crate::model::{ArrayId, Statement};
 
 pub type FieldId = usize;
 pub type RegionId = usize;
@@ -62,7 +62,6 @@ pub struct Region {
 
 /// A statement at all the points of a region. None of them reads what another writes.
 pub struct Stage {
-    pub id: StatementId,
     /// With its subscripts and indices in terms of the grid and the time.
     pub statement: Statement,
     pub region: RegionId,

@@ -172,7 +172,7 @@ impl<'a> Recogniser<'a> {
             }
             let counters = statement.iterators[1..].iter().map(|&var| (var, values[&var].clone())).collect();
             self.positions.push(Position { counters, loops: sweep.loops.clone(), alignment });
-            self.stencil.stages.push(Stage { id: sweep.id, statement: statement.clone(), region, touches });
+            self.stencil.stages.push(Stage { statement: statement.clone(), region, touches });
         }
         Ok(())
     }

@@ -11,7 +11,6 @@ const MOST_SWEEPS: usize = 128;
 
 /// The instances of a statement in one step, and in one iteration of each unrolled loop.
 pub struct Sweep {
-    pub id: StatementId,
     /// With the counters of unrolled loops replaced by their values.
     pub statement: Statement,
     pub unrolled: Vec<(Var, Term)>,
@@ -37,7 +36,7 @@ fn gather(
         let (counter, inside) = match item {
             &Nest::Leaf(id) => {
                 let statement = model.statements[id].substitute(unrolled);
-                all.push(Sweep { id, statement, unrolled: unrolled.to_vec(), loops: loops.to_vec() });
+                all.push(Sweep { statement, unrolled: unrolled.to_vec(), loops: loops.to_vec() });
                 continue;
             }
             Nest::Loop(counter, inside) => (*counter, inside),

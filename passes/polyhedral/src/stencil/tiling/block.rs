@@ -1,11 +1,10 @@
 //! A block of a pass: where it is, its shared buffers, and whether it is far from all boundaries.
 
 use itertools::Itertools;
-use terrace_core::prelude::Value;
 use terrace_gpu::{self as gpu, AddressSpace};
 
 use super::masks::{Extents, Layout, Slab};
-use super::passes::{Grid, Pass};
+use super::passes::{Bounds, Grid, Pass};
 use super::shape::Shape;
 use super::words::{self, Word};
 use super::{Sweeps, X, Y, Z, lift};
@@ -72,7 +71,7 @@ impl<'a> Block<'a> {
             let mut rings = buffers.iter().map(buffer).collect_vec();
             let exchanges = rings.split_off(sweeps.elements.len());
             let (origin, own) = position(b, shape, grid, [&block[2], &block[1], &block[0]]);
-            let extents = |bounds: &super::passes::Bounds| {
+            let extents = |bounds: &Bounds| {
                 [Z, Y, X].map(|axis| {
                     [&bounds[axis].first, &bounds[axis].end].map(|bound| words::nearby(b, &(bound - &origin[axis])))
                 })

@@ -282,7 +282,7 @@ impl<'a> Problem<'a> {
         if sweeps.rank() > 1 {
             let (extra, all_tiles) =
                 (shape.extra_iterations() as f64, across.iter().map(|&axis| tiles(axis)).product::<f64>());
-            let rows = (extent(Z) * all_tiles / (2 * shape.wave) as f64).max(extra).min(extent(Z));
+            let rows = (extent(Z) * all_tiles / (2 * shape.wave) as f64).max(shape.least_rows() as f64).min(extent(Z));
             computed *= 1.0 + extra / rows;
             inside *= (1.0 - 2.0 * rows / extent(Z)).max(0.0);
         }

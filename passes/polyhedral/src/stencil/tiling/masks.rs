@@ -16,6 +16,9 @@ use crate::stencil::{FieldId, RegionId};
 /// The first and the end of a box along each axis, counted from the block's first point.
 pub type Extents = [[Value; 2]; 3];
 
+/// An offset along Y and X.
+type Across = (i64, i64);
+
 /// Which points of a tile's row a thread has: runs of `1 << run_bits`, which go to the lanes in turn.
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -97,7 +100,7 @@ impl Block<'_> {
     }
 
     /// The bits of the thread's points that are in the box, once that is moved by `(y, x)`.
-    fn bits(&self, b: &mut Builder, layout: Layout, extents: &Extents, (y, x): (i64, i64)) -> Value {
+    fn bits(&self, b: &mut Builder, layout: Layout, extents: &Extents, (y, x): Across) -> Value {
         let mut between = |axis: usize, by: i64| {
             let [before, below_end] = extents[axis].map(|bound| {
                 let bound = words::add(b, bound, by);
@@ -119,7 +122,7 @@ impl Block<'_> {
         b: &mut Builder,
         layout: Layout,
         extents: &Extents,
-        across: &[(i64, i64)],
+        across: &[Across],
         (least, most): (i64, i64),
     ) -> Slab {
         let bits = across.iter().fold(0.word(b), |all, &by| {
@@ -142,7 +145,7 @@ impl Block<'_> {
             let [z, y, x] = lift(&case.offset, 0);
             reads.entry(written).or_default().entry((case.region, (y, x))).or_default().push(z);
         }
-        let part = |(written, reads): (&[RegionId], BTreeMap<(RegionId, (i64, i64)), Vec<i64>>)| {
+        let part = |(written, reads): (&[RegionId], BTreeMap<(RegionId, Across), Vec<i64>>)| {
             let mut slabs = BTreeMap::<_, Vec<_>>::new();
             for ((region, across), along) in reads {
                 let runs = along.into_iter().sorted().map(|z| (z, z));

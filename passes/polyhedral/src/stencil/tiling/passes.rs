@@ -147,8 +147,7 @@ fn rows_of_a_block(b: &mut Builder, shape: &Shape, length: &Linear, tiles: &Line
         let pieces = b.divide(&(waves * shape.wave).into(), tiles);
         let pieces = b.max(&pieces, &1.into());
         let rows = divide_up(b, length, &pieces);
-        // With fewer, a block would mostly load what others do.
-        let rows = b.max(&rows, &extra.into());
+        let rows = b.max(&rows, &shape.least_rows().into());
         let rows = b.min(&rows, &(FAR / 2).into());
         let pieces = divide_up(b, length, &rows);
         let blocks = b.multiply(&pieces, tiles);

@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 use super::cost::Problem;
 use super::flow::Flow;
 use super::windows::{Patch, Windows};
-use super::{Sweeps, X, Y};
+use super::{Sweeps, X, Y, Z};
 use crate::isl::Result;
 use crate::kernel::Choices;
 use crate::kernel::device::{BANK_BYTES, BANKS, SECTOR_BYTES, VECTOR_BYTES, WARP};
@@ -163,9 +163,14 @@ impl Shape {
         self.lead() + self.flow.outputs.iter().map(|&output| self.flow.lag(output)).max().unwrap_or(0) + 1
     }
 
+    /// With fewer rows than this, a block would mostly load what others do.
+    pub fn least_rows(&self) -> i64 {
+        2 * self.extra_iterations()
+    }
+
     /// The iterations before the one for a block's first row.
     pub fn lead(&self) -> i64 {
-        self.halo[super::Z][0] + self.prefetch
+        self.halo[Z][0] + self.prefetch
     }
 
     /// The bytes that a block has asked for and not yet used.

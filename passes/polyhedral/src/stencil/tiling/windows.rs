@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::flow::{Flow, Use, VersionId, Work};
+use super::flow::{Flow, Node, Use, VersionId, Work};
 use super::{Sweeps, X, Y};
 use crate::stencil::{FieldId, Role};
 
@@ -128,7 +128,7 @@ impl Windows {
     }
 
     /// The nodes that run, with their ids.
-    pub fn nodes<'a>(&self, flow: &'a Flow) -> impl Iterator<Item = (usize, &'a super::flow::Node)> {
+    pub fn nodes<'a>(&self, flow: &'a Flow) -> impl Iterator<Item = (usize, &'a Node)> {
         flow.nodes.iter().enumerate().filter(|(_, node)| node.results.iter().any(|&result| self.live[result]))
     }
 
