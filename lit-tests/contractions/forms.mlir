@@ -156,8 +156,11 @@ func.func @padded(%n: index, %c: index, %f: index, %h: index, %w: index, %X: mem
 // To skip a tap is not to multiply it by zero, since a weight may be infinite.
 // RUN: %check clipped \
 // RUN:   --arg 2 --arg 5 --arg 7 --arg 6 --arg 9 --arg random:2x5x6x9 --arg random:7x5x3x3 --arg random:2x7x6x9 %on-device
+// RUN: %check clipped \
+// RUN:   --arg 2 --arg 5 --arg 7 --arg 1 --arg 9 --arg random:2x5x1x9 --arg random:7x5x3x3 --arg random:2x7x1x9 %on-device
 // CHECK-LABEL: in @clipped: offloaded
-// CHECK-NEXT: kernel: register tiles
+// CHECK-NEXT: kernel: contraction
+// CHECK: iterations that only part of a tile has are masked
 func.func @clipped(%n: index, %c: index, %f: index, %h: index, %w: index, %X: memref<?x?x?x?xf32>, %K: memref<?x?x3x3xf32>, %Y: memref<?x?x?x?xf32>) {
   affine.for %b = 0 to %n {
     affine.for %o = 0 to %f {

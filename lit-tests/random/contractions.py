@@ -8,7 +8,7 @@ import math
 import random
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from program import Array, Index, Program, affine, is_float
 
@@ -29,7 +29,7 @@ class Loop:
     # The loop whose counter bounds this one, from above or from below.
     below: "Loop | None" = None
     above: "Loop | None" = None
-    index: Index = Index("0", 0, 0)
+    index: Index = field(init=False)
 
 
 @dataclass
@@ -157,6 +157,7 @@ class Contraction(Program):
 
     def write(self) -> None:
         points, sums = self.of("batch", "row", "column"), self.of("sum")
+        taps = [loop for loop in sums if loop.is_static]
         outputs = [(self.tensor(self.sum_type, points), *self.update()) for _ in range(self.rng.choice([1] * 7 + [2]))]
         with ExitStack() as loops:
             for loop in points:
@@ -169,6 +170,10 @@ class Contraction(Program):
                 with ExitStack() as inner:
                     for loop in sums:
                         inner.enter_context(self.region(self.header(loop)))
+                    if taps and self.chance(0.5):
+                        sliding = self.rng.choice(points).index + self.rng.choice(taps).index
+                        limits = [sliding - (sliding.low + 1), sliding * -1 + (sliding.high - 1)]
+                        inner.enter_context(self.region(f"affine.if {affine('set', limits, ' >= 0')}"))
                     for home, (_, operation, term) in zip(homes, outputs, strict=True):
                         self.store(self.apply(operation, self.read(home), term()), home.array, home.indices())
             for home, (output, _, _) in zip(homes, outputs, strict=True):

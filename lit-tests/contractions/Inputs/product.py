@@ -46,7 +46,9 @@ func.func @main(%m: index, %n: index, %k: index, %A: {operand}, %B: {operand}, %
 
 
 def terrace(*command: str) -> str:
-    done = subprocess.run(["terrace", *command, "-", *options], input=program, text=True, capture_output=True, check=False)
+    done = subprocess.run(
+        ["terrace", *command, "-", *options], input=program, text=True, capture_output=True, check=False
+    )
     print(done.stdout + done.stderr, end="")
     done.check_returncode()
     return done.stderr
@@ -55,7 +57,9 @@ def terrace(*command: str) -> str:
 def bank_conflicts(k: int) -> int:
     sizes = {"m": given.m, "n": given.n, "k": k}
     shapes = [f"random:{sizes[own[0]]}x{sizes[own[1]]}" for own in axes]
-    counters = terrace("run", "--target=sim", "--check", "--counters", *(f"--arg={x}" for x in [*sizes.values(), *shapes]))
+    counters = terrace(
+        "run", "--target=sim", "--check", "--counters", *(f"--arg={x}" for x in [*sizes.values(), *shapes])
+    )
     return int(re.findall(r"bank-conflicts=(\d+)", counters)[-1])
 
 

@@ -108,11 +108,21 @@ impl<'c> Module<'c> {
     /// Marks all addressing as in bounds, which upstream omits for vector accesses, and drops the claims of no
     /// unsigned wrap that it makes for scalar ones, which a negative stride breaks.
     pub fn set_address_flags(&self) {
-        // SAFETY: only flags change, each on an instruction of a kind that has it.
+        // SAFETY: only flags change, each on an instruction of a kind that has it. The rest are queries on live values.
         unsafe {
+            let is_global_operand_of_assembly = |pointer| {
+                let first_use = LLVMGetFirstUse(pointer);
+                let call =
+                    if first_use.is_null() { std::ptr::null_mut() } else { LLVMIsACallInst(LLVMGetUser(first_use)) };
+                !call.is_null()
+                    && !LLVMIsAInlineAsm(LLVMGetCalledValue(call)).is_null()
+                    && LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) == 0
+            };
             let blocks = self.functions().flat_map(|f| list(LLVMGetFirstBasicBlock(f.raw), LLVMGetNextBasicBlock));
             for instruction in blocks.flat_map(|block| list(LLVMGetFirstInstruction(block), LLVMGetNextInstruction)) {
                 match LLVMGetInstructionOpcode(instruction) {
+                    // An asynchronous copy of nothing may name any address in global memory.
+                    LLVMOpcode::LLVMGetElementPtr if is_global_operand_of_assembly(instruction) => {}
                     // Upstream finds sizes by addressing from null.
                     LLVMOpcode::LLVMGetElementPtr if LLVMIsNull(LLVMGetOperand(instruction, 0)) == 0 => {
                         LLVMGEPSetNoWrapFlags(instruction, LLVMGEPFlagInBounds)

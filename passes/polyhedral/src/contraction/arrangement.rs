@@ -64,7 +64,7 @@ impl Arrangement {
         let element = form.operands.iter().map(|operand| model.arrays[operand.access.array].element).all_equal_value();
         let is_long = |dim: &Dim| dim.fixed.is_none_or(|count| count >= SHORT);
         let uses_tensor_cores = match (product.map(|product| product.sum), element) {
-            (Some(Type::F64), Ok(Type::F64)) => form.loops.iter().any(is_long),
+            (Some(Type::F64), Ok(Type::F64)) => form.loops.iter().any(is_long) && !form.is_clipped(),
             (Some(Type::F32), Ok(Type::F16 | Type::BF16)) => form.ragged.is_none(),
             _ => false,
         };
@@ -98,9 +98,10 @@ impl Arrangement {
         let is_short = |dim: &Dim| !sliding.contains(&dim.var) || dim.fixed.is_some_and(|count| count < SHORT);
         let may_grow = form.loops.iter().all(is_short) && !vars(&form.batch).iter().any(|var| sliding.contains(var));
         let is_scattered = !along_side && (!along_loop || self.unrolled.count_ones() > 1);
+        let is_whole = form.ragged.as_ref().is_none_or(|ragged| ragged.is_window && operand.side != Some(ragged.side));
         let packing = if array.element_bytes < LEAST_COPY_BYTES {
             (self.uses_tensor_cores && may_grow).then_some(Packing::IfUnaligned)?
-        } else if is_scattered && own.is_some() && sliding.is_empty() && form.ragged.is_none() {
+        } else if is_scattered && own.is_some() && sliding.is_empty() && is_whole {
             Packing::Always
         } else {
             Packing::Never

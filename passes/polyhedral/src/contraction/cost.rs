@@ -103,7 +103,7 @@ impl Contraction {
     }
 
     pub fn may_split(&self) -> bool {
-        self.form.state.reorders && self.form.ragged.is_none()
+        self.form.state.reorders && (self.form.ragged.is_none() || self.form.is_clipped())
     }
 
     pub fn estimate<M: Numbers>(&self, m: &mut M, version: &Version, sizes: &Sizes<M::N>) -> Estimate<M::N> {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use terrace_core::prelude::Ir;
 
 use super::state::State;
-use crate::isl::{Formula, Result, Term, Var};
+use crate::isl::{Extent, Formula, Result, Term, Var};
 use crate::kernel::{Body, Reference};
 use crate::model::{Access, ArrayId, Model};
 use crate::nest::Nest;
@@ -17,6 +17,8 @@ use crate::nest::Nest;
 pub const ROWS: usize = 0;
 /// The side along which the result is contiguous. It is never empty.
 pub const COLUMNS: usize = 1;
+/// The most iterations of a loop over a window that may be clipped.
+const MOST_TAPS: i64 = 15;
 
 /// A coordinate or a loop, as the values `start + step * offset` for `offset` in `0..count`.
 #[derive(Clone, Debug)]
@@ -46,12 +48,14 @@ pub struct Phases {
     pub after: Vec<usize>,
 }
 
-/// Loop bounds that differ between points, as in a product with a triangular matrix.
+/// Iterations that differ between points. They follow the batch and one side.
 pub struct Ragged {
-    /// They follow the batch, and at most the one coordinate of this side.
     pub side: usize,
-    /// The iterations of the one loop that a point runs: a conjunction.
+    /// The iterations that a point runs.
     pub condition: Formula,
+    /// Whether they are a window that is clipped at the edge. If not, they are the bounds of the one loop, as in a
+    /// product with a triangular matrix: a conjunction, on a side of at most one coordinate.
+    pub is_window: bool,
 }
 
 pub struct Form {
@@ -245,8 +249,11 @@ impl Form {
             return Ok(true);
         }
         let reads_early = !self.state.early_reads.is_empty() && !active.implies(&self.has_loop)?;
-        if self.loops.len() > 1 || !self.is_box || reads_early {
+        if !self.is_box || reads_early {
             return Ok(false);
+        }
+        if self.loops.len() > 1 {
+            return self.find_window(&somewhere);
         }
         for (side, other) in [(ROWS, COLUMNS), (COLUMNS, ROWS)] {
             let (own, condition) = (&self.sides[side], domain.exists(&vars(&self.sides[other])));
@@ -256,11 +263,47 @@ impl Form {
             let together = (&condition & &Formula::all(in_tile)).exists(&vars(own));
             let is_convex = condition.cases()? == 1 && !condition.has_strides()? && !together.has_strides()?;
             if own.len() <= 1 && is_convex && (active & &condition).implies(domain)? {
-                self.ragged = Some(Ragged { side, condition });
+                self.ragged = Some(Ragged { side, condition, is_window: false });
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Whether the points differ only in which iterations of short, constant loops they run. `somewhere` one has any.
+    fn find_window(&mut self, somewhere: &Formula) -> Result<bool> {
+        let domain = &self.body.statements[self.phases.inner[0]].domain;
+        let (all, mut long) = ([&self.body.point[..], &vars(&self.loops)].concat(), Vec::new());
+        for dim in &mut self.loops {
+            let values = domain.exists(&all.iter().copied().filter(|&other| other != dim.var).collect_vec());
+            match values.bounding_box(&[dim.var])?.as_deref() {
+                Some([Extent { start, length: length @ ..=MOST_TAPS }]) if start.constant()?.is_some() => {
+                    *dim = Dim { start: start.clone(), count: (*length).into(), fixed: Some(*length), ..*dim };
+                }
+                _ => long.push(dim.var),
+            }
+        }
+        let whole = &(&self.body.active & somewhere) & &box_of(&self.loops);
+        for (side, other) in [(ROWS, COLUMNS), (COLUMNS, ROWS)] {
+            let condition = domain.exists(&[&vars(&self.sides[other])[..], &long].concat()).given(&whole);
+            if (&whole & &condition).implies(domain)? && condition.cases()? == 1 {
+                self.ragged = Some(Ragged { side, condition, is_window: true });
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Which elements of an operand the program reads, among those of the box, if the loops are ragged.
+    pub fn reads(&self, side: Option<usize>) -> Formula {
+        match &self.ragged {
+            Some(ragged) if side == Some(ragged.side) => ragged.condition.clone(),
+            Some(Ragged { side, condition, is_window: true }) => {
+                let own = &self.sides[*side];
+                (condition & &box_of(own)).exists(&vars(own)).given(&(&self.runs & &box_of(&self.loops)))
+            }
+            _ => Formula::always(),
+        }
     }
 
     /// Turns round each dimension along which the operands go backwards through their rows, if its order is free.
@@ -274,6 +317,10 @@ impl Form {
                 dim.reverse();
             }
         }
+    }
+
+    pub fn is_clipped(&self) -> bool {
+        self.ragged.as_ref().is_some_and(|ragged| ragged.is_window)
     }
 
     pub fn dims(&self) -> impl Iterator<Item = &Dim> {

@@ -8,11 +8,11 @@ use terrace_ptx::{CopyAsync, CopyCommit};
 use super::block::Block;
 use super::source::Source;
 use super::window::counts;
-use crate::contraction::arrangement::Route;
+use crate::contraction::arrangement::{Packing, Route};
 use crate::contraction::shape::Unit;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
-use crate::isl::{Comparison, Expr, Result};
+use crate::isl::{Comparison, Formula, Result, Var};
 use crate::kernel::device::{BANK_BYTES, BANKS, VECTOR_BYTES};
 
 /// A copy that transposes takes a sector from each row, and the padding spreads those eight iterations over the banks.
@@ -24,8 +24,8 @@ pub struct Strip<'a> {
     /// The offset of the first iteration, and how many there are from there on: maybe more than a strip, or none.
     pub first: &'a Linear,
     pub left: &'a Linear,
-    /// Which iterations each position of the ragged side has, if they have not all.
-    pub mask: Option<&'a Expr>,
+    /// Whether some points lack some of them.
+    pub is_masked: bool,
 }
 
 /// A thread's first piece of an operand's strip. A line is a row, a column or an iteration, whichever is contiguous.
@@ -60,6 +60,18 @@ impl Block<'_> {
         &(&(stage * (self.memory.stage_bytes / bytes)) + &within) + staged.start
     }
 
+    /// The offsets in the streamed loop and those inside it, at an iteration of a stage.
+    fn in_strip(&self, b: &mut Builder, iteration: &Linear) -> Vec<Linear> {
+        b.unravel(iteration, &[vec![self.shape.strip.into()], counts(&self.problem.inner)].concat())
+    }
+
+    /// The counters of those loops, in the strip that starts at `first`.
+    pub fn counters(&self, b: &mut Builder, first: &Linear, iteration: &Linear) -> Vec<(Var, Linear)> {
+        let (mut offsets, problem) = (self.in_strip(b, iteration), self.problem);
+        offsets[0] = &offsets[0] + first;
+        [problem.streamed().0].into_iter().chain(&problem.inner).zip(&offsets).map(|(range, at)| range.at(at)).collect()
+    }
+
     pub fn route(&self, operand: usize) -> &Route {
         &self.problem.plan.arrangement.routes[operand]
     }
@@ -67,7 +79,10 @@ impl Block<'_> {
     /// A cursor for each operand, where the outer loops are at these offsets.
     pub fn cursors(&self, b: &mut Builder, outer: &[Linear], strip: Strip) -> Vec<Cursor> {
         let cursor = |(operand, source): (usize, &Source)| {
-            let is_wide = if strip.mask.is_some() { Truth::Known(false) } else { source.is_wide };
+            let ragged = self.problem.plan.form.ragged.as_ref().filter(|_| strip.is_masked);
+            let is_whole =
+                ragged.is_none_or(|ragged| ragged.is_window && self.route(operand).side != Some(ragged.side));
+            let is_wide = if is_whole { source.is_wide } else { Truth::Known(false) };
             let [wide, narrow] = [true, false].map(|is_wide| self.deal(b, operand, is_wide));
             let (at, line) = (b.select(is_wide, &wide.at, &narrow.at), b.select(is_wide, &wide.line, &narrow.line));
             let fixed = [&self.batch[..], outer, std::slice::from_ref(strip.first)].concat();
@@ -123,7 +138,7 @@ impl Block<'_> {
     fn distance(&self, b: &mut Builder, operand: usize, at: &Linear, line: &Linear) -> Linear {
         let (problem, route) = (self.problem, self.route(operand));
         let (source, [position, iteration]) = (&problem.sources[operand], route.line_first(at, line));
-        let offsets = b.unravel(iteration, &[vec![self.shape.strip.into()], counts(&problem.inner)].concat());
+        let offsets = self.in_strip(b, iteration);
         let in_loops = source.distance(b, [problem.streamed().0].into_iter().chain(&problem.inner), &offsets);
         let Some(window) = route.side.map(|side| &self.windows[side]) else { return in_loops };
         let offsets = window.offsets(b, position);
@@ -137,7 +152,8 @@ impl Block<'_> {
         let positions =
             window.map_or(1.into(), |window| b.min(&window.left, &self.memory.operands[deal.operand].length.into()));
         let [along_left, across_left] = route.line_first(positions, iterations);
-        let is_ragged = problem.plan.form.ragged.as_ref().is_some_and(|ragged| Some(ragged.side) == route.side);
+        let is_masked = strip.is_masked && route.packing == Packing::Never;
+        let mask = is_masked.then(|| problem.plan.form.reads(route.side).to_expr(&Formula::always())).transpose()?;
         let shared = self.shared_as(b, (route.element, route.bytes)).memref;
         let own = self.distance(b, deal.operand, &deal.at, &deal.line);
 
@@ -152,9 +168,10 @@ impl Block<'_> {
                 });
             let mut is_wanted = has_line(b, (&at, &along_left), (&cursor.line, round, &across_left));
             let [position, iteration] = route.line_first(&at, &line);
-            if let (Some(mask), Some(window), true) = (strip.mask, window, is_ragged) {
-                let locals = [window.locals(b, position), vec![problem.streamed().0.at(&(strip.first + iteration))]];
-                let has_iteration = b.truth(mask, &locals.concat());
+            if let Some(mask) = &mask {
+                let mut locals = self.counters(b, strip.first, iteration);
+                locals.extend(window.map(|window| window.locals(b, position)).unwrap_or_default());
+                let has_iteration = b.truth(mask, &locals);
                 is_wanted = b.and(is_wanted, has_iteration);
             }
             let further = &self.distance(b, deal.operand, &(&deal.at + piece), &(&deal.line + round)) - &own;

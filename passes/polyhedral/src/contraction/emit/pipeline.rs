@@ -16,7 +16,7 @@ use crate::contraction::numbers::Numbers;
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
 use crate::emit::spans::Span;
-use crate::isl::{Comparison, Expr, Formula, Result};
+use crate::isl::{Comparison, Formula, Result};
 
 /// The units that compute.
 pub trait Engine {
@@ -26,8 +26,7 @@ pub trait Engine {
     /// The thread's part of the operands for the slice that starts at this iteration of a stage.
     fn load(&self, b: &mut Builder, stage: &Linear, iteration: i64) -> Vec<Value>;
 
-    /// `first` is the offset of the strip in the streamed loop.
-    fn compute(&self, b: &mut Builder, fragments: &[Value], first: &Linear, iteration: i64) -> Result<()>;
+    fn compute(&self, b: &mut Builder, fragments: &[Value], strip: Strip, iteration: i64) -> Result<()>;
 }
 
 impl Block<'_> {
@@ -46,8 +45,8 @@ impl Block<'_> {
             });
         }
         match &self.problem.plan.form.ragged {
-            None => self.pipeline(b, engine, outer, Strip { first, left: count, mask: None }),
-            Some(ragged) => self.ragged(b, engine, ragged),
+            Some(ragged) if !ragged.is_window => self.ragged(b, engine, ragged),
+            window => self.pipeline(b, engine, outer, Strip { first, left: count, is_masked: window.is_some() }),
         }
     }
 
@@ -89,7 +88,7 @@ impl Block<'_> {
                     await_next(b);
                     engine.load(b, &next, 0)
                 };
-                engine.compute(b, &fragments, &(all.first + &done), iteration)?;
+                engine.compute(b, &fragments, Strip { first: &(all.first + &done), ..all }, iteration)?;
                 fragments = ahead;
             }
             let cursors = self.advanced(b, &cursors, &strip.into());
@@ -97,7 +96,12 @@ impl Block<'_> {
         })?;
         if !engine.takes_padding() {
             let rest = &(all.left - &end) * plan.arrangement.unrolled;
-            Scalar::again(self).one_by_one(b, &Linear::of(last[0]), &(all.first + &end), &rest, None)?;
+            Scalar::again(self).one_by_one(
+                b,
+                &Linear::of(last[0]),
+                Strip { first: &(all.first + &end), ..all },
+                &rest,
+            )?;
         }
         CopyWait::build(&mut b.rw, 0);
         Barrier::build(&mut b.rw);
@@ -122,23 +126,22 @@ impl Block<'_> {
         let has_whole = b.compare(&0.into(), Comparison::Below, &whole);
         let (first, count) = (b.select(has_whole, &aligned, &some.0), b.max(&whole, &0.into()));
 
-        let mask = ragged.condition.to_expr(&Formula::always())?;
-        self.masked(b, (&some.0, &first), &mask)?;
-        b.when(has_whole, |b| self.pipeline(b, engine, &[], Strip { first: &first, left: &count, mask: None }))?;
-        self.masked(b, (&(&first + &count), &some.1), &mask)
+        self.masked(b, (&some.0, &first))?;
+        b.when(has_whole, |b| self.pipeline(b, engine, &[], Strip { first: &first, left: &count, is_masked: false }))?;
+        self.masked(b, (&(&first + &count), &some.1))
     }
 
-    fn masked(&self, b: &mut Builder, (first, end): (&Linear, &Linear), mask: &Expr) -> Result<()> {
+    fn masked(&self, b: &mut Builder, (first, end): (&Linear, &Linear)) -> Result<()> {
         let (stage, strip) = (Linear::from(0), Linear::from(self.shape.strip));
         let each = |b: &mut Builder, first: Linear, _: &[Value]| -> Result<_> {
             let left = end - &first;
-            let own = Strip { first: &first, left: &left, mask: Some(mask) };
+            let own = Strip { first: &first, left: &left, is_masked: true };
             let cursors = self.cursors(b, &[], own);
             self.fill(b, &stage, &cursors, own)?;
             CopyWait::build(&mut b.rw, 0);
             Barrier::build(&mut b.rw);
             let count = b.min(&left, &strip);
-            Scalar::again(self).one_by_one(b, &stage, &first, &count, Some(mask))?;
+            Scalar::again(self).one_by_one(b, &stage, own, &count)?;
             Barrier::build(&mut b.rw);
             Ok(Vec::new())
         };

@@ -6,19 +6,20 @@ use terrace_core::prelude::Value;
 
 use super::Problem;
 use super::block::Block;
+use super::copies::Strip;
 use super::ends::{by_slot, convert};
 use super::pipeline::Engine;
-use super::window::counts;
 use crate::contraction::arrangement::Route;
 use crate::contraction::form::{COLUMNS, ROWS};
 use crate::contraction::product::Product;
 use crate::contraction::shape::Shape;
 use crate::contraction::state::Role;
-use crate::emit::jam::Slot;
+use crate::emit::jam::{Slot, partition};
 use crate::emit::linear::Linear;
+use crate::emit::memory::Address;
 use crate::emit::statement::Target;
 use crate::emit::{Builder, Truth};
-use crate::isl::{Comparison, Expr, Result, Var};
+use crate::isl::{Comparison, Expr, Formula, Result, Var};
 use crate::kernel::device::VECTOR_BYTES;
 
 pub struct Scalar<'a> {
@@ -120,88 +121,74 @@ impl<'a> Scalar<'a> {
         (0..self.block.fragments.len()).map(of).collect()
     }
 
-    /// Runs the first `count` iterations of a stage in a loop. With a mask, a point keeps only those that it has.
-    pub fn one_by_one(
-        &self,
-        b: &mut Builder,
-        stage: &Linear,
-        first: &Linear,
-        count: &Linear,
-        mask: Option<&Expr>,
-    ) -> Result<()> {
-        let block = self.block;
+    /// Runs the first `count` iterations of a stage in a loop.
+    pub fn one_by_one(&self, b: &mut Builder, stage: &Linear, strip: Strip, count: &Linear) -> Result<()> {
         b.rolled((&0.into(), &(count + -1)), |b, iteration| {
-            let (values, points) = (self.load_from(b, stage, &iteration, 1), block.all_points());
-            let carried = block.problem.plan.form.state.carried().filter(|_| mask.is_some());
-            let olds = carried
-                .map(|register| (block.registers[register], b.load(block.registers[register], &points)))
-                .collect_vec();
-            self.iterate(b, &self.of_iteration(&values, 0, 1), first, &iteration)?;
-            let Some(mask) = mask else { return Ok(()) };
-            let loops = self.loop_values(b, first, &iteration);
-            let slots = self.slots(b, &loops, |_, _, position| position.clone());
-            for (buffer, olds) in olds {
-                let news = b.load(buffer, &points);
-                let keep = |(slot, new, old): (&Slot, Value, Value)| match b.truth(mask, &slot.locals) {
-                    Truth::Computed(has_iteration) => arith::Select::emit(&mut b.rw, has_iteration, new, old),
-                    Truth::Known(has_iteration) => {
-                        if has_iteration {
-                            new
-                        } else {
-                            old
-                        }
-                    }
-                };
-                let kept = izip!(&slots, news, olds).map(keep).collect_vec();
-                b.store(buffer, &points, &kept);
-            }
-            Ok(())
+            let values = self.load_from(b, stage, &iteration, 1);
+            self.iterate(b, &self.of_iteration(&values, 0, 1), strip, &iteration)
         })
     }
 
-    /// The counters of the streamed loop and of those inside it.
-    fn loop_values(&self, b: &mut Builder, first: &Linear, iteration: &Linear) -> Vec<(Var, Linear)> {
-        let problem = self.block.problem;
-        let mut offsets = b.unravel(iteration, &[vec![self.block.shape.strip.into()], counts(&problem.inner)].concat());
-        offsets[0] = &offsets[0] + first;
-        [problem.streamed().0].into_iter().chain(&problem.inner).zip(&offsets).map(|(range, at)| range.at(at)).collect()
-    }
-
-    fn iterate(&self, b: &mut Builder, operands: &[&[Value]], first: &Linear, iteration: &Linear) -> Result<()> {
+    /// With a mask, all points compute the iteration, and those that do not have it keep their old values.
+    fn iterate(&self, b: &mut Builder, operands: &[&[Value]], strip: Strip, iteration: &Linear) -> Result<()> {
         let (block, plan) = (self.block, self.block.problem.plan);
-        if let Some(product) = &plan.product {
-            self.multiply(b, product, operands);
-            return Ok(());
-        }
-        for (&buffer, values) in block.fragments.iter().zip(operands) {
+        let ragged = plan.form.ragged.as_ref().filter(|_| strip.is_masked);
+        let mask = ragged.map(|ragged| ragged.condition.to_expr(&Formula::always())).transpose()?;
+        for (&buffer, values) in block.fragments.iter().zip(operands).filter(|_| plan.product.is_none()) {
             b.store(buffer, &(0..values.len() as i64).map(|index| vec![index.into()]).collect_vec(), values);
         }
-        let target = |reference| match plan.form.streamed.get(&reference) {
-            Some(&operand) => {
-                let index =
-                    plan.arrangement.routes[operand].side.map_or(Expr::Int(0), |side| Expr::Var(self.indices[side]));
-                Some(Target { buffer: block.fragments[operand], by_slot: false, indices: vec![Some(index)] })
+        let counters = block.counters(b, strip.first, iteration);
+        let slots = self.slots(b, &counters, |_, _, position| position.clone());
+        // A row or a column at a time, so that few intermediate values and masks are live.
+        let side = ragged.map_or(ROWS, |ragged| ragged.side);
+        for (_, line) in partition(&slots, |slot| self.place(slot)[side]) {
+            let points = line.iter().map(|slot| vec![Linear::from(slot.index as i64)]).collect_vec();
+            let carried =
+                plan.form.state.carried().filter(|_| mask.is_some()).map(|register| block.registers[register]);
+            let olds = carried.map(|buffer| (buffer, b.load(buffer, &points))).collect_vec();
+            match &plan.product {
+                Some(product) => self.multiply(b, product, operands, &line, &points),
+                None => self.statements(b, &line)?,
             }
-            None => Some(by_slot(block.registers[plan.form.state.named[&reference]])),
-        };
-        let loops = self.loop_values(b, first, iteration);
-        let slots = self.slots(b, &loops, |_, _, position| position.clone());
-        // A row at a time, so that few intermediate values are live.
-        let rows = slots.chunks(block.positions[COLUMNS].len());
-        iproduct!(rows, &plan.form.phases.inner).try_for_each(|(row, &index)| block.problem.run(b, index, row, target))
+            let has_iteration = mask.as_ref().map_or(Truth::Known(true), |mask| b.truth(mask, &line[0].locals));
+            for (buffer, olds) in olds {
+                let (news, has_iteration) = (b.load(buffer, &points), b.boolean(has_iteration));
+                let kept = izip!(news, olds).map(|(new, old)| arith::Select::emit(&mut b.rw, has_iteration, new, old));
+                let kept = kept.collect_vec();
+                b.store(buffer, &points, &kept);
+            }
+        }
+        Ok(())
     }
 
-    fn multiply(&self, b: &mut Builder, product: &Product, operands: &[&[Value]]) {
-        let (buffer, points) = (self.block.sums(), self.block.all_points());
-        let mut sums = b.load(buffer, &points);
+    /// Which of the thread's rows and columns a slot is in.
+    fn place(&self, slot: &Slot) -> [usize; 2] {
+        let columns = self.block.positions[COLUMNS].len();
+        [slot.index / columns, slot.index % columns]
+    }
+
+    fn statements(&self, b: &mut Builder, slots: &[Slot]) -> Result<()> {
+        let (block, form) = (self.block, &self.block.problem.plan.form);
+        let target = |reference| match form.streamed.get(&reference) {
+            Some(&operand) => {
+                let index = block.route(operand).side.map_or(Expr::Int(0), |side| Expr::Var(self.indices[side]));
+                Some(Target { buffer: block.fragments[operand], by_slot: false, indices: vec![Some(index)] })
+            }
+            None => Some(by_slot(block.registers[form.state.named[&reference]])),
+        };
+        form.phases.inner.iter().try_for_each(|&index| block.problem.run(b, index, slots, target))
+    }
+
+    fn multiply(&self, b: &mut Builder, product: &Product, operands: &[&[Value]], slots: &[Slot], points: &[Address]) {
+        let mut sums = b.load(self.block.sums(), points);
         for pair in &product.pairs {
-            let [rows, columns] =
-                pair.map(|operand| operands[operand].iter().map(|&v| convert(b, v, product.sum)).collect_vec());
-            for (sum, (&row, &column)) in sums.iter_mut().zip(iproduct!(&rows, &columns)) {
+            for (sum, slot) in sums.iter_mut().zip(slots) {
+                let factor = |side: usize| convert(b, operands[pair[side]][self.place(slot)[side]], product.sum);
+                let [row, column] = [ROWS, COLUMNS].map(factor);
                 *sum = math::Fma::emit(&mut b.rw, row, column, *sum);
             }
         }
-        b.store(buffer, &points, &sums);
+        b.store(self.block.sums(), points, &sums);
     }
 }
 
@@ -214,10 +201,10 @@ impl Engine for Scalar<'_> {
         self.load_from(b, stage, &iteration.into(), self.block.problem.plan.slice(self.block.shape))
     }
 
-    fn compute(&self, b: &mut Builder, fragments: &[Value], first: &Linear, iteration: i64) -> Result<()> {
+    fn compute(&self, b: &mut Builder, fragments: &[Value], strip: Strip, iteration: i64) -> Result<()> {
         let count = self.block.problem.plan.slice(self.block.shape) as usize;
         (0..count).try_for_each(|next| {
-            self.iterate(b, &self.of_iteration(fragments, next, count), first, &(iteration + next as i64).into())
+            self.iterate(b, &self.of_iteration(fragments, next, count), strip, &(iteration + next as i64).into())
         })
     }
 }

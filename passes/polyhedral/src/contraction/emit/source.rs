@@ -14,7 +14,7 @@ use crate::contraction::numbers::Numbers;
 use crate::emit::grid::BlockShape;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
-use crate::isl::{Comparison, Result, Var};
+use crate::isl::{Comparison, Expr, Formula, Result, Var};
 use crate::kernel::device::VECTOR_BYTES;
 
 /// The size of a flat view. The accesses are the program's own, so it only has to be large enough.
@@ -175,7 +175,8 @@ impl Problem<'_> {
         let buffer = b.allocate(&[size], route.element);
         buffers.push(buffer);
         let packed = flatten(b, buffer);
-        pack(b, &original, [(along, &length), (&across, &rows)], &pitch, packed)?;
+        let is_read = self.plan.form.reads(route.side).to_expr(&Formula::always())?;
+        pack(b, (&original, &is_read), [(along, &length), (&across, &rows)], &pitch, packed)?;
 
         let mut strides = FxHashMap::default();
         for (ranges, mut stride) in [(along, Linear::from(1)), (&across[..], pitch)] {
@@ -196,8 +197,14 @@ impl Problem<'_> {
     }
 }
 
-/// Copies a source into rows of `pitch` elements. `ranges` are those along a row and those across the rows.
-fn pack(b: &mut Builder, source: &Source, ranges: [(&[Range], &Linear); 2], pitch: &Linear, to: Value) -> Result<()> {
+/// Copies what is read of a source into rows of `pitch` elements. `ranges` are those along a row and those across the rows.
+fn pack(
+    b: &mut Builder,
+    (source, is_read): (&Source, &Expr),
+    ranges: [(&[Range], &Linear); 2],
+    pitch: &Linear,
+    to: Value,
+) -> Result<()> {
     let blocks = [b.parts(pitch, &PACKED_TILE[0].into()), b.parts(ranges[1].1, &PACKED_TILE[1].into())];
     b.launch(&blocks, &BlockShape { threads: PACKING_THREADS.into(), ..BlockShape::default() }, |b, running| {
         let [along, across] = [0, 1].map(|axis| {
@@ -210,7 +217,8 @@ fn pack(b: &mut Builder, source: &Source, ranges: [(&[Range], &Linear); 2], pitc
         let mut loaded = Vec::new();
         for row in (0..PACKED_TILE[1]).step_by(PACKING_THREADS[1] as usize).map(|row| &running.thread[1] + row) {
             let (is_row, offsets) = (across.contains(b, &row), across.offsets(b, &row));
-            let (is_wanted, index) = (b.and(in_row, is_row), &start + &source.distance(b, across.ranges, &offsets));
+            let (index, locals) = (&start + &source.distance(b, across.ranges, &offsets), across.locals(b, &row));
+            let is_wanted = [is_row, b.truth(is_read, &locals)].into_iter().fold(in_row, |all, test| b.and(all, test));
             let value = b.branch(is_wanted, &[element], |b, is_wanted| -> Result<_> {
                 let index = b.value(&index);
                 Ok(vec![if is_wanted { memref::load(&mut b.rw, source.memref, &[index]) } else { b.zero(element) }])

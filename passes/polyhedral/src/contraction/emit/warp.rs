@@ -6,6 +6,7 @@ use terrace_ptx::layout::{Fragment, QUAD, in_a_register};
 use terrace_ptx::{LoadMatrix, Mma, MmaShape};
 
 use super::block::{Block, place_of_warp};
+use super::copies::Strip;
 use super::pipeline::Engine;
 use crate::contraction::form::{COLUMNS, ROWS};
 use crate::contraction::shape::Shape;
@@ -96,7 +97,7 @@ impl Engine for Warp<'_> {
         (0..self.block.fragments.len()).flat_map(|operand| self.load_operand(b, operand, stage, iteration)).collect()
     }
 
-    fn compute(&self, b: &mut Builder, mut fragments: &[Value], _: &Linear, _: i64) -> Result<()> {
+    fn compute(&self, b: &mut Builder, mut fragments: &[Value], _: Strip, _: i64) -> Result<()> {
         let block = self.block;
         let split = |operand| {
             let (firsts, registers) = (self.instructions(self.side(operand)), self.fragment(operand).1.len());
