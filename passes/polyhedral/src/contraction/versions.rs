@@ -10,6 +10,8 @@ use super::shape::{Shape, Unit};
 
 /// Each version costs compile time, so it must make the samples this much faster.
 const LEAST_GAIN: f64 = 1.02;
+/// For each doubling of a tile's aspect ratio, since a square suits more of the sizes between the samples.
+const OBLONG_PENALTY: f64 = 0.01;
 /// The samples of an unknown size: with two sides, with one, and of a loop. The large ones come first.
 const SIDES: [i64; 6] = [20_000, 4000, 1200, 400, 128, 32];
 const ONLY_SIDE: [i64; 4] = [1_000_000, 200_000, 40_000, 3000];
@@ -67,9 +69,14 @@ impl Contraction {
     /// The best candidate for large sizes, and the few that add most to it. The last takes any size.
     pub fn choose_versions(&self, candidates: Vec<Shape>) -> Vec<Version> {
         let samples = self.samples();
-        let timed = |shape| {
+        let timed = |shape: Shape| {
             let version = self.version(shape);
-            Timed { times: samples.iter().map(|(sizes, _)| self.time(&version, sizes).ln()).collect(), version }
+            let [rows, columns] = shape.tile.map(i64::ilog2);
+            let penalty = if rows > 0 { f64::from(rows.abs_diff(columns)) * OBLONG_PENALTY } else { 0.0 };
+            Timed {
+                times: samples.iter().map(|(sizes, _)| self.time(&version, sizes).ln() + penalty).collect(),
+                version,
+            }
         };
         let mut left = candidates.into_iter().map(timed).collect_vec();
         let is_static = self.form.dims().all(|dim| dim.fixed.is_some());
