@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use terrace_core::prelude::Ir;
 
-use super::group::{Group, Pick, reach_back};
+use super::group::{Group, Pick, Tie, reach_back};
 use super::processor::Processor;
 use super::tree::{self, Carries, Loop, Node, Run};
 use crate::isl::{Formula, Term, Var};
@@ -41,7 +41,7 @@ pub struct Choice {
 }
 
 enum Part {
-    Done(Node),
+    Done(Vec<Node>),
     Chosen(Choice),
 }
 
@@ -58,37 +58,57 @@ impl Arranger<'_> {
             }
             parts.push(part);
         }
-        let node = |part| match part {
-            Part::Done(node) => Ok(node),
-            Part::Chosen(choice) if around.has_threads => Ok(Node::Loop(self.loop_of(&choice, around)?)),
-            Part::Chosen(choice) => self.with_tasks(choice, around),
+        let nodes = |part| match part {
+            Part::Done(nodes) => Ok(nodes),
+            Part::Chosen(choice) if around.has_threads => Ok(vec![Node::Loop(self.loop_of(&choice, around)?)]),
+            Part::Chosen(choice) => Ok(vec![self.with_tasks(choice, around)?]),
         };
-        parts.into_iter().map(node).collect()
+        parts.into_iter().map(nodes).flatten_ok().collect()
     }
 
     fn part(&mut self, group: Group, around: Around) -> Result<Part> {
         if let (0, Ok(member)) = (group.height(), group.members.values().exactly_one()) {
             let run = Run::new(member.statement.clone(), &group.known)?;
-            return Ok(Part::Done(Node::Run(Run { names: member.later.clone(), update: member.update, ..run })));
-        }
-        if !around.has_tiles
-            && let Some(contraction) = self.contraction(&group)?
-        {
-            return Ok(Part::Done(Node::Contraction(Box::new(contraction))));
+            return Ok(Part::Done(vec![Node::Run(Run {
+                names: member.later.clone(),
+                updates: member.updates.clone(),
+                ..run
+            })]));
         }
         let choices = self.choices(&group)?;
-        if !around.has_tiles && choices.iter().all(|(_, carries)| *carries == Carries::Dependences) {
-            if let Some(tiles) = self.tiles(&group, around)? {
-                return Ok(Part::Done(Node::Tiles(tiles)));
-            }
-            if !around.has_strips
-                && let Some(strips) = self.blocked(&group, around)?
-            {
-                return Ok(Part::Done(Node::Strips(strips)));
-            }
+        if !around.has_tiles
+            && let Some(nodes) = self.restructured(&group, &choices, around)?
+        {
+            return Ok(Part::Done(nodes));
         }
         let (pick, carries) = choices.into_iter().next().ok_or_else(|| Refusal::new("its statements share no loop"))?;
         Ok(Part::Chosen(Choice { group, pick, carries }))
+    }
+
+    /// The first strategy that does more for the group than to give it one of its `choices`.
+    fn restructured(
+        &mut self,
+        group: &Group,
+        choices: &[(Pick, Carries)],
+        around: Around,
+    ) -> Result<Option<Vec<Node>>> {
+        if let Some(contraction) = self.contraction(group, around)? {
+            return Ok(Some(vec![Node::Contraction(Box::new(contraction))]));
+        }
+        if choices.iter().all(|(_, carries)| *carries == Carries::Dependences) {
+            if let Some(nodes) = self.around_pivot(group, around)? {
+                return Ok(Some(nodes));
+            }
+            if let Some(tiles) = self.tiles(group, around)? {
+                return Ok(Some(vec![Node::Tiles(tiles)]));
+            }
+        }
+        if !around.has_strips
+            && let Some(node) = self.blocked(group, choices, around)?
+        {
+            return Ok(Some(vec![node]));
+        }
+        Ok(self.expanded(group, choices, around)?.map(|node| vec![node]))
     }
 
     /// The loops that could come next, the best first.
@@ -123,8 +143,7 @@ impl Arranger<'_> {
             let (mut harm, var) = (0, Var::fresh());
             for (&key, member) in &group.members {
                 let iterator = group.picked(&pick, key);
-                for access in member.statement.accesses.iter().filter(|a| self.model.arrays[a.array].memref().is_some())
-                {
+                for access in member.statement.accesses.iter().filter(|a| !self.model.arrays[a.array].is_scalar()) {
                     let moving: Vec<_> = access.known_subscripts().map(|term| term.involves(iterator)).try_collect()?;
                     harm += match moving.iter().position(|&moves| moves) {
                         None => 0,
@@ -199,8 +218,7 @@ fn lag(Choice { group, pick, carries }: &Choice) -> Result<Option<i64>> {
     let (mut lag, zero) = (0, Term::from(0));
     for pair in &group.pairs {
         let carried = &pair.holds & &zero.below(&group.distance(pair, pick));
-        let may_reorder = group.members[&pair.to].update.is_some_and(|update| update.operation.may_reorder);
-        if pair.accumulates && may_reorder || carried.is_never()? {
+        if pair.tie == Tie::Reduction || carried.is_never()? {
             continue;
         }
         if !inner.contains_key(&pair.from) || !inner.contains_key(&pair.to) {
@@ -208,8 +226,9 @@ fn lag(Choice { group, pick, carries }: &Choice) -> Result<Option<i64>> {
         }
         let Some(reach) = reach_back(&carried, &group.distance(pair, &inner))? else { return Ok(None) };
         // The steps of an accumulation may follow each other at once, as each statement runs for them in order.
-        let is_in_step =
-            pair.accumulates && reach == 0 && (&carried & &zero.below(&group.distance(pair, &inner))).is_never()?;
+        let is_in_step = pair.tie == Tie::Accumulation
+            && reach == 0
+            && (&carried & &zero.below(&group.distance(pair, &inner))).is_never()?;
         lag = lag.max(if is_in_step { 0 } else { reach + 1 });
     }
     Ok(Some(lag))

@@ -4,11 +4,12 @@
 //! operands alone is done once, while a panel is packed, and likewise for the rows. Each point still runs its
 //! iterations in order, so the result is exact.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_core::prelude::{Type, Value};
 
-use super::arrange::{Arranger, SHORT_LOOP};
+use super::arrange::{Around, Arranger, SHORT_LOOP};
 use super::group::Group;
 use super::tasks::Work;
 use super::tree::{self, Carries, Element, Loop, Node, Run, Span};
@@ -43,7 +44,8 @@ pub struct Contraction {
     pub scratch: Vec<ArrayId>,
     /// What the points do before their loops and after them, as loops over the rows and columns.
     pub edges: [Vec<Node>; 2],
-    pub work: Work,
+    /// `None` if it is one thread's.
+    pub work: Option<Work>,
 }
 
 pub struct Range {
@@ -97,25 +99,19 @@ impl Range {
 }
 
 impl Arranger<'_> {
-    pub fn contraction(&mut self, group: &Group) -> Result<Option<Contraction>> {
+    pub fn is_contraction(&mut self, group: &Group) -> Result<bool> {
+        Ok(self.form(group)?.is_some())
+    }
+
+    pub fn contraction(&mut self, group: &Group, around: Around) -> Result<Option<Contraction>> {
         let Some((form, statements)) = self.form(group)? else { return Ok(None) };
-        let (Some((row, outer_rows)), Some((column, outer_columns))) =
-            (form.sides[ROWS].split_last(), form.sides[COLUMNS].split_last())
+        let [Some((row, outer_rows)), Some((column, outer_columns))] =
+            form.sides.each_ref().map(|side| side.split_last())
         else {
             return Ok(None);
         };
-        let batch = form.batch.iter().chain(outer_rows).chain(outer_columns).collect_vec();
-        let active = &form.body.active;
-        let is_short = |dims: &[Dim]| fixed_volume(dims).is_some_and(|count| count <= SHORT_LOOP);
-        if form.ragged.is_some()
-            || !form.is_box && (!batch.is_empty() || active.cases()? > 1 || active.has_strides()?)
-            || is_short(&form.loops)
-            || is_short(std::slice::from_ref(column))
-            || !form.phases.inner.iter().all(|&index| tree::is_plain(&statements[index], self.ir))
-        {
-            return Ok(None);
-        }
-
+        let (batch, active) =
+            (form.batch.iter().chain(outer_rows).chain(outer_columns).collect_vec(), &form.body.active);
         let known = &group.known & &form.runs;
         let [row_var, column_var, panel, iteration, first_row, first_column] = [(); 6].map(|()| Var::fresh());
         let origin = Origin { row: row_var, column: column_var, panel, iteration, scratch: [first_row, first_column] };
@@ -161,7 +157,7 @@ impl Arranger<'_> {
             columns: Range::of(column, &known)?,
             row_columns: (!form.is_box).then(|| Span::of(active, column.var, &for_row)).transpose()?,
             kernel: inner.into_iter().map(|statement| Run::new(statement, &known)).try_collect()?,
-            work: Work::of(group)?,
+            work: (!around.has_threads).then(|| Work::of(group)).transpose()?,
             loops,
             shape,
             origin,
@@ -191,7 +187,7 @@ impl Arranger<'_> {
             kernel.statements.insert(self.model.add_statements([statement])[0], Place { launch: Vec::new(), point });
             private.extend(group.open_temporaries(self.model, key)?.iter().map(|access| access.array));
         }
-        let Some(form) = Form::of(self.ir, self.model, &Body::new(self.model, &kernel, &[])?, &private)? else {
+        let Some(mut form) = Form::of(self.ir, self.model, &Body::new(self.model, &kernel, &[])?, &private)? else {
             return Ok(None);
         };
         let statements = form.body.statements.iter().map(|local| Statement {
@@ -199,8 +195,23 @@ impl Arranger<'_> {
             domain: local.domain.clone(),
             ..self.model.statements[local.id].substitute(&local.fixed)
         });
-        let statements = statements.collect();
-        Ok(Some((form, statements)))
+        let statements = statements.collect_vec();
+        let Some(row) = form.sides[ROWS].last() else { return Ok(None) };
+        for result in form.state.carried().map(|register| &form.state.registers[register].element) {
+            if !self.model.arrays[result.array].is_scalar() && result.is_contiguous_along(row.var)? {
+                form.sides.reverse();
+                break;
+            }
+        }
+
+        let (active, is_flat) = (&form.body.active, form.body.point.len() == 2);
+        let is_short = |dims: &[Dim]| fixed_volume(dims).is_some_and(|count| count <= SHORT_LOOP);
+        let is_suited = form.ragged.is_none()
+            && (form.is_box || is_flat && active.cases()? == 1 && !active.has_strides()?)
+            && !is_short(&form.loops)
+            && form.sides[COLUMNS].last().is_some_and(|column| !is_short(std::slice::from_ref(column)))
+            && form.phases.inner.iter().all(|&index| tree::is_plain(&statements[index], self.ir));
+        Ok(is_suited.then_some((form, statements)))
     }
 
     /// The statements with each point's temporaries in buffers, and those buffers.
@@ -284,7 +295,9 @@ impl Arranger<'_> {
         registers: &[Register],
     ) -> Result<Option<Packing>> {
         let mut packing = Statement { actions: Vec::new(), accesses: Vec::new(), ..inner[0].clone() };
-        let mut wanted = Vec::new();
+        // A value that repeats an earlier one shares its panels.
+        let (mut wanted, mut repeats) = (Vec::new(), FxHashMap::<Value, Value>::default());
+        let mut loaded = Vec::<Value>::new();
         for statement in inner.iter() {
             let (follows, mut own) = (self.follows(statement, point, registers)?, FxHashSet::default());
             for action in &statement.actions {
@@ -293,6 +306,9 @@ impl Arranger<'_> {
                     own.extend(outputs.into_iter().filter(|output| follows[output][side]));
                     packing.actions.push(match *action {
                         Action::Load { access, result } => {
+                            let earlier = statement.accesses[access].position_among(&packing.accesses)?;
+                            repeats.extend(earlier.map(|earlier| (result, loaded[earlier])));
+                            loaded.push(result);
                             packing.accesses.push(statement.accesses[access].clone());
                             Action::Load { access: packing.accesses.len() - 1, result }
                         }
@@ -320,20 +336,19 @@ impl Arranger<'_> {
             _ if follows_loop => subscripts.reverse(),
             _ => {}
         }
-        let mut buffers = Vec::new();
-        for &value in &wanted {
-            let ty = self.type_of(&packing, value);
-            if ty == Type::I1
-                || ty == Type::INDEX
-                || !ty.bit_width(self.ir).is_some_and(|bits| bits >= 8 && bits.is_power_of_two())
-            {
-                return Ok(None);
-            }
-            buffers.push(self.buffer(ty, subscripts.len(), &like)?);
+        let original = |value: &Value| *repeats.get(value).unwrap_or(value);
+        let is_storable = |ty: Type| ty != Type::INDEX && matches!(ty.bit_width(self.ir), Some(8 | 16 | 32 | 64));
+        if !wanted.iter().all(|value| is_storable(value.ty(self.ir))) {
+            return Ok(None);
         }
-        for (&value, &buffer) in wanted.iter().zip(&buffers) {
+        let mut buffers = IndexMap::new();
+        for value in wanted.iter().map(original).unique() {
+            buffers.insert(value, self.buffer(value.ty(self.ir), subscripts.len(), &like)?);
             packing.actions.push(Action::Store { access: packing.accesses.len(), value });
-            packing.accesses.push(Access::new(buffer, true, subscripts.clone(), like.loc));
+            packing.accesses.push(Access::new(buffers[&value], true, subscripts.clone(), like.loc));
+        }
+        for &value in &wanted {
+            let buffer = buffers[&original(&value)];
             for statement in inner.iter_mut() {
                 if let Some(position) =
                     statement.actions.iter().position(|action| self.values_of(action).1.contains(&value))
@@ -345,6 +360,7 @@ impl Arranger<'_> {
                 }
             }
         }
+        let buffers = buffers.into_values().collect();
         inner.iter_mut().chain([&mut packing]).for_each(|statement| self.prune(statement));
         Ok(Some(Packing { run: Run::new(packing, &Formula::always())?, buffers, follows_loop }))
     }
@@ -384,15 +400,6 @@ impl Arranger<'_> {
             Action::Initialise { .. } => (Vec::new(), Vec::new()),
             Action::Op { op, .. } => (op.operands(self.ir).to_vec(), op.results(self.ir).to_vec()),
         }
-    }
-
-    /// A loaded value may be named after its memref, so its type is the array's.
-    fn type_of(&self, statement: &Statement, value: Value) -> Type {
-        let loaded = statement.actions.iter().find_map(|action| match *action {
-            Action::Load { access, result } if result == value => Some(statement.accesses[access].array),
-            _ => None,
-        });
-        loaded.map_or_else(|| value.ty(self.ir), |array| self.model.arrays[array].element)
     }
 
     /// Drops the actions whose results are not used, or are given again before they are.

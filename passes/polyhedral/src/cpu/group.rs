@@ -30,7 +30,7 @@ pub struct Member {
     pub statement: Statement,
     /// For each iterator, the variable that stands for it in the later instance of a pair.
     pub later: Vec<Var>,
-    pub update: Option<Accumulation>,
+    pub updates: Vec<Accumulation>,
 }
 
 /// Instances of two members that touch one element, and so must keep their order.
@@ -39,8 +39,16 @@ pub struct Pair {
     pub from: usize,
     pub to: usize,
     pub holds: Formula,
-    /// Whether they are just two steps of one accumulation.
-    pub accumulates: bool,
+    pub tie: Tie,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tie {
+    /// They are two steps of one accumulation, which could also go the other way round.
+    Reduction,
+    /// Likewise, but in this order.
+    Accumulation,
+    Other,
 }
 
 /// For each member, the position of one of its iterators.
@@ -50,33 +58,39 @@ impl Group {
     /// `ids` are in source order.
     pub fn new(ir: &Ir, model: &Model, ids: &[StatementId]) -> Result<Self> {
         let mut members = BTreeMap::new();
-        let (mut reads, mut writes, mut updates) = (Vec::new(), Vec::new(), Vec::new());
+        let [mut reads, mut writes, mut strict, mut loose] = [(); 4].map(|()| Vec::new());
         for &id in ids {
             let statement = model.statements[id].clone();
-            let update = accumulation(ir, &statement)?;
+            let updates = accumulations(ir, &statement)?;
             for (index, access) in statement.accesses.iter().enumerate() {
-                let list = match update {
-                    Some(update) if index == update.load => continue,
-                    Some(update) if index == update.store => &mut updates,
-                    _ if access.writes => &mut writes,
-                    _ => &mut reads,
+                let list = match updates.iter().find(|update| [update.load, update.store].contains(&index)) {
+                    Some(_) if !access.writes => continue,
+                    Some(update) if update.operation.may_reorder => &mut loose,
+                    Some(_) => &mut strict,
+                    None if access.writes => &mut writes,
+                    None => &mut reads,
                 };
                 list.push(access_relation(model, id, access));
             }
-            members.insert(id, Member { later: Var::many(statement.iterators.len()), statement, update });
+            members.insert(id, Member { later: Var::many(statement.iterators.len()), statement, updates });
         }
-        let [reads, writes, updates] = [reads, writes, updates].map(Relation::union);
-        let (order, others) =
-            (Accesses::selected(model, ids, |_| false), Relation::union([reads.clone(), writes.clone()]));
+        let [reads, writes, strict, loose] = [reads, writes, strict, loose].map(Relation::union);
+        let [others, updates] =
+            [[&reads, &writes], [&strict, &loose]].map(|parts| Relation::union(parts.map(Relation::clone)));
         let plain = [writes.meets(&others), reads.meets(&writes), updates.meets(&others), others.meets(&updates)];
+        let kinds = [
+            (Relation::union(plain.into_iter().chain([strict.meets(&loose), loose.meets(&strict)])), Tie::Other),
+            (strict.meets(&strict), Tie::Accumulation),
+            (loose.meets(&loose), Tie::Reduction),
+        ];
 
-        let mut pairs = Vec::new();
-        for (conflicts, are_updates) in [(Relation::union(plain), false), (updates.meets(&updates), true)] {
+        let (order, mut pairs) = (Accesses::selected(model, ids, |_| false), Vec::new());
+        for (conflicts, tie) in kinds {
             let conflicts = order.in_order(&conflicts);
             for (from, to) in conflicts.edges()? {
                 let earlier = (Tuple::Statement(from), &members[&from].statement.iterators[..]);
                 let holds = conflicts.between(earlier, (Tuple::Statement(to), &members[&to].later));
-                pairs.push(Pair { from, to, holds, accumulates: are_updates && from == to });
+                pairs.push(Pair { from, to, holds, tie: if from == to { tie } else { Tie::Other } });
             }
         }
         Ok(Self { members, pairs, depth: 0, known: Formula::always() })
@@ -158,13 +172,12 @@ impl Group {
         let (mut carries, zero) = (Carries::Nothing, Term::from(0));
         for pair in &self.pairs {
             let distance = self.distance(pair, pick);
-            let is_reduction =
-                pair.accumulates && self.members[&pair.to].update.is_some_and(|update| update.operation.may_reorder);
             if !(&pair.holds & &distance.below(&zero)).is_never()? {
                 return Ok(None);
             }
             if carries < Carries::Dependences && !(&pair.holds & &zero.below(&distance)).is_never()? {
-                carries = carries.max(if is_reduction { Carries::Reductions } else { Carries::Dependences });
+                carries =
+                    carries.max(if pair.tie == Tie::Reduction { Carries::Reductions } else { Carries::Dependences });
             }
         }
         Ok(Some(carries))
@@ -249,7 +262,9 @@ impl Group {
                     parts.entry(key).or_default().push((split.members.len(), case.clone(), case.substitute(&renaming)));
                     let statement = Statement { domain, ..member.statement.clone() };
                     let later = Var::many(member.later.len());
-                    split.members.insert(split.members.len(), Member { statement, later, update: member.update });
+                    split
+                        .members
+                        .insert(split.members.len(), Member { statement, later, updates: member.updates.clone() });
                 }
             }
         }
@@ -262,7 +277,12 @@ impl Group {
                     let renaming =
                         self.members[&pair.to].later.iter().copied().zip(names).skip(self.depth).collect_vec();
                     let holds = holds.substitute(&renaming);
-                    split.pairs.push(Pair { from: *from, to: *to, holds, accumulates: pair.accumulates && from == to });
+                    split.pairs.push(Pair {
+                        from: *from,
+                        to: *to,
+                        holds,
+                        tie: if from == to { pair.tie } else { Tie::Other },
+                    });
                 }
             }
         }
@@ -283,22 +303,25 @@ pub fn reach_back(holds: &Formula, distance: &Term) -> Result<Option<i64>> {
     Ok(Some(reach))
 }
 
-/// The statement's update of the first element that it writes. It may read other elements of the same array, whose
-/// conflicts with the update count like any others.
-fn accumulation(ir: &Ir, statement: &Statement) -> Result<Option<Accumulation>> {
-    let Some(store) = statement.accesses.iter().position(|access| access.writes) else { return Ok(None) };
-    let target = &statement.accesses[store];
-    let (mut alone, mut load) = (statement.clone(), None);
-    for (index, access) in alone.accesses.iter_mut().enumerate().filter(|(index, _)| *index != store) {
-        if access.same_element(target)? {
-            load = Some(index);
-        } else if access.array == target.array {
-            access.array = ArrayId::MAX;
+/// The statement's updates, each of which is its only write to some array. It may read other elements of that array,
+/// whose conflicts with the update count like any others.
+fn accumulations(ir: &Ir, statement: &Statement) -> Result<Vec<Accumulation>> {
+    let mut found = Vec::new();
+    for (store, target) in statement.accesses.iter().enumerate().filter(|(_, access)| access.writes) {
+        let mut rivals = Vec::new();
+        for (index, access) in statement.accesses.iter().enumerate() {
+            if index != store && access.array == target.array && (access.writes || access.same_element(target)?) {
+                rivals.push(index);
+            }
         }
+        let (&[load], true) = (&rivals[..], target.is_regular()) else { continue };
+        if statement.accesses[load].writes || !statement.accesses[load].is_regular() || load > store {
+            continue;
+        }
+        found.extend(Update::between(ir, statement, load, store).map(|Update { operation, name, .. }| {
+            let may_reorder = operation.may_reorder && operation.identity(name.ty(ir), ir).is_some();
+            Accumulation { load, store, name, operation: Operation { may_reorder, ..operation } }
+        }));
     }
-    let update = Update::of(ir, &alone, target.array)?;
-    Ok(update.zip(load).map(|(Update { operation, name, .. }, load)| {
-        let may_reorder = operation.may_reorder && operation.identity(name.ty(ir), ir).is_some();
-        Accumulation { load, store, name, operation: Operation { may_reorder, ..operation } }
-    }))
+    Ok(found)
 }

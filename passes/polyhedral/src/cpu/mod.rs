@@ -5,6 +5,7 @@
 //! | `regions` | the neighbouring nests that are optimised together |
 //! | `group`, `arrange` | their loops: distributed, interchanged and fused |
 //! | `contraction`, `tiles`, `blocking` | micro-kernels; skewed tiles; blocked solves and factorisations |
+//! | `expansion` | copies of temporaries that would keep loops in a poor order |
 //! | `tasks`, `vectorise` | threads; vectors, jammed rows and registers |
 //! | `tree`, `emit` | the result, and its IR |
 
@@ -12,6 +13,7 @@ mod arrange;
 mod blocking;
 mod contraction;
 mod emit;
+mod expansion;
 mod group;
 mod processor;
 mod regions;

@@ -187,6 +187,7 @@ fn methods(nodes: &[Node]) -> Vec<String> {
             Mode::Vector { lanes, .. } if !inner.is_innermost() => Some(format!("an outer loop in vectors of {lanes}")),
             Mode::Vector { lanes, .. } => Some(format!("vectors of {lanes}")),
         },
+        Node::Strips(strips) if !strips.privates.is_empty() => Some("expanded temporaries".into()),
         Node::Strips(strips) if strips.counters.is_empty() => Some(format!("blocks of {}", strips.size)),
         Node::Strips(_) => Some("transposition in registers".into()),
         Node::Tasks(tasks) => {

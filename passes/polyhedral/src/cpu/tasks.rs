@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::arrange::{Around, Arranger, Choice};
 use super::group::{Group, Pick};
-use super::tree::{self, Carries, Loop, Node, Run, Span};
+use super::tree::{self, Accumulation, Carries, Loop, Node, Run, Span};
 use crate::isl::{Formula, Term, Var};
 use crate::model::{Access, Action, ArrayId, Statement};
 use crate::refusal::Result;
@@ -35,6 +35,20 @@ pub struct Partial {
 pub struct Work {
     pub ops: i64,
     pub extents: Vec<Span>,
+}
+
+struct Reduction {
+    key: usize,
+    update: Accumulation,
+    /// The one subscript of its target that changes within the loop, if any does.
+    moving: Option<usize>,
+}
+
+impl Tasks {
+    pub fn new(group: &Group, counters: Vec<Var>, extent: Span, body: Vec<Node>) -> Result<Self> {
+        let (work, index, count) = (Work::of(group)?, Var::fresh(), Var::fresh());
+        Ok(Self { counters, extent, work, index, count, partials: Vec::new(), body, after: Vec::new() })
+    }
 }
 
 impl Work {
@@ -70,8 +84,8 @@ impl Arranger<'_> {
             return Ok(Node::Loop(self.loop_of(&choice, around)?));
         };
 
-        for (key, moving) in reductions {
-            let (partial, start, combine) = self.divert(&mut choice.group, key, moving, (index, count))?;
+        for reduction in reductions {
+            let (partial, start, combine) = self.divert(&mut choice.group, reduction, (index, count))?;
             partials.push(partial);
             body.push(start);
             after.push(combine);
@@ -91,28 +105,26 @@ impl Arranger<'_> {
         Ok(Node::Tasks(Tasks { counters, extent, work, index, count, partials, body, after }))
     }
 
-    /// The members whose updates the chosen loop carries, each with the one subscript that moves, if any. There are
-    /// none unless all can go to a row of partial results.
-    fn reductions(&self, Choice { group, pick, .. }: &Choice) -> Result<Vec<(usize, Option<usize>)>> {
+    /// The updates that the chosen loop may repeat. There are none unless all can go to a row of partial results.
+    fn reductions(&self, Choice { group, pick, .. }: &Choice) -> Result<Vec<Reduction>> {
         let mut found = Vec::new();
         for (&key, member) in &group.members {
-            let Some(update) = member.update else { continue };
-            if group.only(&[key]).carried(pick)? == Some(Carries::Nothing) {
-                continue;
-            }
-            let target = &member.statement.accesses[update.store];
-            let accesses = group.members.values().flat_map(|member| &member.statement.accesses);
-            let moves: Vec<_> =
-                target.known_subscripts().map(|term| term.involves_any(group.open(key))).try_collect()?;
-            let is_alone = accesses.filter(|access| access.array == target.array).count() == 2;
-            match moves.iter().positions(|&moves| moves).at_most_one() {
-                Ok(moving)
-                    if is_alone
-                        && group.open_temporaries(self.model, key)?.iter().all(|open| open.array != target.array) =>
-                {
-                    found.push((key, moving));
+            for &update in member.updates.iter().filter(|update| update.operation.may_reorder) {
+                let (target, picked) = (&member.statement.accesses[update.store], group.picked(pick, key));
+                let element = Var::many(target.subscripts.len());
+                let others = group.open(key).iter().copied().filter(|&var| var != picked).collect_vec();
+                if (&member.statement.domain & &target.touches(&element)).exists(&others).determines(&[picked])? {
+                    continue;
                 }
-                _ => return Ok(Vec::new()),
+                let accesses = group.members.values().flat_map(|member| &member.statement.accesses);
+                let is_alone = accesses.filter(|access| access.array == target.array).count() == 2
+                    && group.open_temporaries(self.model, key)?.iter().all(|open| open.array != target.array);
+                let moves: Vec<_> =
+                    target.known_subscripts().map(|term| term.involves_any(group.open(key))).try_collect()?;
+                match moves.iter().positions(|&moves| moves).at_most_one() {
+                    Ok(moving) if is_alone => found.push(Reduction { key, update, moving }),
+                    _ => return Ok(Vec::new()),
+                }
             }
         }
         Ok(found)
@@ -123,13 +135,11 @@ impl Arranger<'_> {
     fn divert(
         &mut self,
         group: &mut Group,
-        key: usize,
-        moving: Option<usize>,
+        Reduction { key, update, moving }: Reduction,
         task: (Var, Var),
     ) -> Result<(Partial, Node, Node)> {
         let (member, known, (index, count)) = (group.members[&key].clone(), group.known.clone(), task);
-        let (Statement { domain, accesses, .. }, update) =
-            (&member.statement, member.update.expect("it is a reduction"));
+        let Statement { domain, accesses, .. } = &member.statement;
         let (mut target, element, first) = (accesses[update.store].clone(), Var::fresh(), Var::fresh());
         let subscript = moving.and_then(|dim| target.subscripts[dim].replace(element.into())).unwrap_or(0.into());
         let used = (domain & &Term::from(element).equals(&subscript)).exists(group.open(key));

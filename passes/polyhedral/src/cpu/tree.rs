@@ -27,7 +27,7 @@ pub struct Run {
     pub guard: Expr,
     /// For each access. `None` is one that is not affine.
     pub subscripts: Vec<Vec<Option<Expr>>>,
-    pub update: Option<Accumulation>,
+    pub updates: Vec<Accumulation>,
 }
 
 /// The two accesses with which a statement accumulates into an element.
@@ -96,7 +96,15 @@ pub struct Strips {
     pub first: Var,
     /// The counters that are confined to the strip. The body's own bounds confine any others.
     pub counters: Vec<Var>,
+    /// The temporaries that live within one strip.
+    pub privates: Vec<Element>,
     pub body: Vec<Node>,
+}
+
+impl Strips {
+    pub fn new(span: Span, size: i64, first: Var, body: Vec<Node>) -> Self {
+        Self { span, size, first, counters: Vec::new(), privates: Vec::new(), body }
+    }
 }
 
 /// `first..=last` where the condition holds, and empty elsewhere.
@@ -138,7 +146,7 @@ impl Run {
             guard: statement.domain.to_expr(known)?,
             subscripts: statement.accesses.iter().map(of_access).try_collect()?,
             names: statement.iterators.clone(),
-            update: None,
+            updates: Vec::new(),
             statement,
         })
     }

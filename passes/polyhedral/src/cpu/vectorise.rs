@@ -111,7 +111,7 @@ impl Vectoriser<'_> {
         let reduction = |element: &Element| {
             let writers = runs.iter().filter(|run| run.elements().any(|(_, own)| own == *element));
             let run = writers.exactly_one().ok()?;
-            let update = run.update.filter(|update| run.element(update.store).as_ref() == Some(element))?;
+            let update = run.updates.iter().find(|update| run.element(update.store).as_ref() == Some(element))?;
             (update.operation.may_reorder && this.is_innermost()).then_some(update.operation)
         };
         let is_reduced =
@@ -150,10 +150,10 @@ impl Vectoriser<'_> {
         true
     }
 
-    /// Whether the statement's update, if it has one, stays at one element or plainly goes to a new one each time.
+    /// Whether the statement's updates each stay at one element, or plainly go to a new one each time.
     fn reduces_in_place(&self, run: &Run, counter: Var) -> bool {
-        let target = run.update.and_then(|update| run.element(update.store));
-        target.is_none_or(|target| {
+        let mut targets = run.updates.iter().filter_map(|update| run.element(update.store));
+        targets.all(|target| {
             let moves = |subscript| tree::slope(subscript, counter).is_some_and(|slope| slope != 0);
             !target.involves(counter) || target.subscripts.iter().any(moves)
         })
@@ -183,12 +183,8 @@ impl Vectoriser<'_> {
             this.mode = Mode::Jam(*lanes);
         }
         this.held.clear();
-        let (span, counters) = (inner.span.clone(), vec![inner.counter]);
-        let is_independent =
-            [&span.condition, &span.first, &span.last].iter().all(|e| !tree::involves(e, this.counter));
-        is_independent.then(|| {
-            Node::Strips(Strips { span, size: TRANSPOSED_STRIP, first: Var::fresh(), counters, body: Vec::new() })
-        })
+        let strips = Strips::new(inner.span.clone(), TRANSPOSED_STRIP, Var::fresh(), Vec::new());
+        Some(Node::Strips(Strips { counters: vec![inner.counter], ..strips }))
     }
 
     /// Lets several iterations share their inner loops, if they then share loads or hide each other's latency.

@@ -60,8 +60,10 @@ impl Emitter<'_> {
                 (within(b, &fit, 1, &MOST_PANELS.into()), ceil_div(b, &columns.count(), &shape.width().into()));
             let column_tiles = ceil_div(b, &panels, &fit);
             let batches = batch.iter().fold(one.clone(), |count, range| b.multiply(&count, &range.count()));
-            let (worth, threads) = (self.tasks_for(b, &product.work, frame), self.threads(b));
-            let threads = within(b, &worth, 1, &threads);
+            let threads = product.work.as_ref().map_or(one, |work| {
+                let (worth, threads) = (self.tasks_for(b, work, frame), self.threads(b));
+                within(b, &worth, 1, &threads)
+            });
             let groups = ceil_div(b, &rows.count(), &shape.rows.into());
             let others = b.multiply(&batches, &column_tiles);
             let mut row_tiles = row_tiles(b, &groups, &others, &threads);
@@ -74,7 +76,7 @@ impl Emitter<'_> {
                 [(&groups, &row_tiles), (&panels, &column_tiles)].map(|(units, tiles)| ceil_div(b, units, tiles));
             let buffers = sized.buffers(b, most);
             let all = Bounds::counted(&0.into(), &b.multiply(&others, &row_tiles));
-            let tasks = b.min(&all.count(), &(&(&threads * 16) + -15));
+            let tasks = if product.work.is_some() { b.min(&all.count(), &(&(&threads * 16) + -15)) } else { 1.into() };
             let counts = batch.iter().map(Bounds::count).chain([column_tiles.clone(), row_tiles.clone()]).collect_vec();
             parallel(b, &tasks, |b, task| {
                 let own = all.part(b, &task, &tasks, 1);
@@ -144,7 +146,17 @@ impl Emitter<'_> {
                         self.pack_rows(b, product, packing, &loops[0], &group, &frame)?;
                     }
                     panels(b, product, columns, &frame, |b, panel, frame| {
-                        self.micro_kernel(b, product, &loops, [&group, &panel], frame)
+                        let is_narrow = if shape.vectors > 2 {
+                            b.compare(&panel.count(), Comparison::AtMost, &shape.lanes.into())
+                        } else {
+                            Truth::Known(false)
+                        };
+                        b.branch(is_narrow, &[], |b, is_narrow| {
+                            let vectors = if is_narrow { 1 } else { shape.vectors };
+                            self.micro_kernel(b, (product, vectors), &loops, [&group, &panel], frame)
+                                .map(|()| Vec::new())
+                        })
+                        .map(drop)
                     })
                 })?;
                 edge(self, b, 1, &last_block)
@@ -239,12 +251,12 @@ impl Emitter<'_> {
     fn micro_kernel(
         &mut self,
         b: &mut Builder,
-        product: &Contraction,
+        (product, vectors): (&Contraction, i64),
         loops: &[Bounds],
         [rows, panel]: [&Bounds; 2],
         frame: &Frame,
     ) -> Result<()> {
-        let Shape { rows: height, vectors, lanes: count } = product.shape;
+        let Shape { rows: height, lanes: count, .. } = product.shape;
         let lanes = Lanes { counter: product.columns.var, count };
         let points = clamped_rows(b, product, rows, frame).vectors(lanes, &panel.first, vectors);
         let mut each_row = Vec::new();

@@ -6,10 +6,13 @@ use terrace_core::prelude::{Attr, AttrKind};
 
 use super::lanes::{self, Frame, Lanes, Place};
 use super::{Bounds, Clamp, Emitter};
-use crate::cpu::tree::{Loop, Mode, Node};
+use crate::cpu::tree::{self, Loop, Mode, Node, Run, Span};
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
-use crate::isl::{Expr, Result};
+use crate::isl::{Comparison, Expr, Result, Var};
+
+/// A loop of fewer vectors is not worth one more to align it.
+const LEAST_ALIGNED_VECTORS: i64 = 8;
 
 /// A loop over `first..end` that LLVM leaves as it is: it is unrolled already, or has few iterations.
 pub(super) fn finished_loop(
@@ -40,9 +43,10 @@ impl Bounds {
 }
 
 impl Emitter<'_> {
-    fn bounds(&self, b: &mut Builder, this: &Loop, place: &Place) -> Bounds {
-        let Bounds { mut first, mut last } = Bounds::of(b, &this.span, &place.locals);
-        for clamp in self.clamps.iter().filter(|clamp| clamp.counter == this.counter) {
+    /// What the clamps leave of a span.
+    pub(super) fn bounds(&self, b: &mut Builder, counter: Var, span: &Span, place: &Place) -> Bounds {
+        let Bounds { mut first, mut last } = Bounds::of(b, span, &place.locals);
+        for clamp in self.clamps.iter().filter(|clamp| clamp.counter == counter) {
             let skews = clamp.skews.iter().map(|&(var, factor)| &b.index(&Expr::Var(var), &place.locals) * factor);
             let skew = skews.fold(Linear::from(0), |sum, skew| &sum + &skew);
             clamp.first.iter().for_each(|bound| first = b.max(&first, &(bound - &skew)));
@@ -52,7 +56,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn emit_loop(&mut self, b: &mut Builder, this: &Loop, frame: &Frame) -> Result<()> {
-        let bounds = self.bounds(b, this, &frame.places[0]);
+        let bounds = self.bounds(b, this.counter, &this.span, &frame.places[0]);
         self.over(b, this, &bounds, frame)
     }
 
@@ -70,7 +74,9 @@ impl Emitter<'_> {
                 finished_loop(b, (&middle, &end), 1, |b, value| self.body(b, this, &frame.with(this.counter, &value)))
             }
             Mode::Vector { lanes: count, copies, masks } => {
-                let (lanes, middle) = (Lanes { counter: this.counter, count }, bounds.end_of_whole(b, count * copies));
+                let lanes = Lanes { counter: this.counter, count };
+                let bounds = &if masks { self.align(b, this, bounds, frame, lanes)? } else { bounds.clone() };
+                let middle = bounds.end_of_whole(b, count * copies);
                 let vectors_end = if masks { end.clone() } else { bounds.end_of_whole(b, count) };
                 let in_vectors = Bounds { first: bounds.first.clone(), last: &vectors_end + -1 };
                 self.reducing(b, this, &in_vectors, &frame.vectors(lanes, &bounds.first, copies), |emitter, b| {
@@ -90,6 +96,31 @@ impl Emitter<'_> {
         }
     }
 
+    /// Runs the iterations in front of the first whose store starts a vector in memory, and gives the others: a vector
+    /// that straddles two cache lines costs as much as two. Not for a reduction, whose order would then depend on addresses.
+    fn align(&mut self, b: &mut Builder, this: &Loop, bounds: &Bounds, frame: &Frame, lanes: Lanes) -> Result<Bounds> {
+        let mut elements = tree::runs(&this.body).into_iter().flat_map(Run::elements);
+        let stored = elements.find(|(access, element)| {
+            access.writes
+                && self.model.arrays[access.array].memref().is_some()
+                && self.is_dense_along(b, element, lanes.counter)
+        });
+        let is_long = this.span.length().is_none_or(|length| length >= LEAST_ALIGNED_VECTORS * lanes.count);
+        let Some((_, element)) = stored.filter(|_| is_long && this.held.is_empty() && this.is_innermost()) else {
+            return Ok(bounds.clone());
+        };
+        let position = self.position_in_memory(b, &element, &frame.places[0].with(lanes.counter, &bounds.first));
+        let ahead = b.modulo(&(&position * -1), &lanes.count.into());
+        let is_long = b.compare(&(LEAST_ALIGNED_VECTORS * lanes.count).into(), Comparison::AtMost, &bounds.count());
+        let head = Bounds::counted(&bounds.first, &b.select(is_long, &ahead, &0.into()));
+        let runs = head.is_inhabited(b);
+        b.when(runs, |b| {
+            let first = frame.vectors(lanes, &head.first, 1).masked(b, &head, false);
+            self.body(b, this, &first)
+        })?;
+        Ok(Bounds { first: &head.last + 1, last: bounds.last.clone() })
+    }
+
     fn body(&mut self, b: &mut Builder, this: &Loop, frame: &Frame) -> Result<()> {
         self.with_privates(b, &this.privates, frame, |emitter, b| emitter.nodes(b, &this.body, frame))
     }
@@ -102,7 +133,7 @@ impl Emitter<'_> {
         (0..).zip(&mut together.places).for_each(|(row, place)| place.delay = lag * row);
         let mut each = Vec::new();
         for place in &together.places {
-            let Bounds { first, last } = self.bounds(b, inner, place);
+            let Bounds { first, last } = self.bounds(b, inner.counter, &inner.span, place);
             each.push(Bounds { first: &first + place.delay, last: &last + place.delay });
         }
         if lag == 0 && each.iter().all_equal() {

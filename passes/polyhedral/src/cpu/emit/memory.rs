@@ -10,6 +10,7 @@ use crate::cpu::tree::Element;
 use crate::emit::linear::Linear;
 use crate::emit::memory::Address;
 use crate::emit::{Builder, Truth};
+use crate::isl::Var;
 use crate::model::ArrayId;
 
 /// A variable on the stack, which LLVM keeps in a register.
@@ -116,13 +117,25 @@ impl Emitter<'_> {
         Spot { array: element.array, address: address(b, element, place), reach }
     }
 
-    fn is_dense_along(&self, b: &Builder, element: &Element, counter: crate::isl::Var) -> bool {
+    pub(super) fn is_dense_along(&self, b: &Builder, element: &Element, counter: Var) -> bool {
         element.follows(counter) && crate::cpu::has_dense_rows(self.model, element.array, &b.rw)
     }
 
     /// The memref and the indices of an element. A temporary has one copy, whatever its first subscripts are.
     fn indices(&self, b: &mut Builder, array: ArrayId, address: &[Linear]) -> (Value, Vec<Value>) {
         (self.homes[&array], b.values(&address[self.model.arrays[array].loops()..]))
+    }
+
+    /// The address of an element of the program's, in elements.
+    pub(super) fn position_in_memory(&self, b: &mut Builder, element: &Element, place: &Place) -> Linear {
+        let (home, bytes) = (self.homes[&element.array], self.model.arrays[element.array].element_bytes);
+        let start = memref::ExtractAlignedPointerAsIndex::build(&mut b.rw, home).result(&b.rw);
+        let layout = memref::ExtractStridedMetadata::of(&mut b.rw, home);
+        let mut position = &b.divide(&Linear::of(start), &bytes.into()) + &Linear::of(layout.result(&b.rw, 1));
+        for (index, stride) in address(b, element, place).iter().zip(layout.strides(&b.rw).to_vec()) {
+            position = &position + &b.multiply(index, &Linear::of(stride));
+        }
+        position
     }
 
     fn vector_type(&self, b: &Builder, array: ArrayId, count: i64) -> Type {

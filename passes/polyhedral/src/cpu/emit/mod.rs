@@ -162,11 +162,15 @@ impl<'a> Emitter<'a> {
                 Node::Tiles(tiles) => self.tiles(b, tiles, frame)?,
                 Node::Contraction(product) => self.contraction(b, product, frame)?,
                 Node::Strips(strips) => {
-                    let all = Bounds::of(b, &strips.span, frame.locals());
+                    let all = self.bounds(b, strips.first, &strips.span, &frame.places[0]);
                     all.in_pieces(b, &strips.size.into(), |b, strip| {
                         let clamps = strips.counters.iter().map(|&counter| Clamp::new(counter, &strip));
                         let inside = frame.with(strips.first, &strip.first);
-                        self.clamped(clamps, |this| this.nodes(b, &strips.body, &inside))
+                        self.clamped(clamps, |this| {
+                            this.with_privates(b, &strips.privates, &inside, |this, b| {
+                                this.nodes(b, &strips.body, &inside)
+                            })
+                        })
                     })?;
                 }
             }
@@ -195,7 +199,10 @@ impl<'a> Emitter<'a> {
             let array = &self.model.arrays[private.array];
             match &array.origin {
                 Origin::Temporary { shape, .. } if !shape.is_empty() => {
-                    let sizes = shape.iter().map(|size| b.term(size)).collect::<Result<Vec<_>>>()?;
+                    let sizes = shape
+                        .iter()
+                        .map(|size| Ok(b.index(&size.to_expr()?, frame.locals())))
+                        .collect::<Result<Vec<_>>>()?;
                     buffers.push((private.array, sizes));
                 }
                 _ => frame.places.iter().for_each(|place| _ = self.add_cell(b, private, frame, place, None)),

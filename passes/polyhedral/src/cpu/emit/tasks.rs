@@ -83,7 +83,9 @@ impl Emitter<'_> {
                 tasks.body.iter().any(|node| matches!(node, Node::Loop(outer) if outer.counter == inner.counter));
             inner.step() * if inner.is_innermost() && !is_outermost { LEAST_INNER_STEPS } else { 1 }
         };
-        let unit = loops.map(step).max().unwrap_or(1);
+        let strips =
+            tasks.body.iter().filter_map(|node| if let Node::Strips(strips) = node { Some(strips.size) } else { None });
+        let unit = loops.map(step).chain(strips).max().unwrap_or(1);
         let extent = Bounds::of(b, &tasks.extent, frame.locals());
         let (units, worth) = (ceil_div(b, &extent.count(), &unit.into()), self.tasks_for(b, &tasks.work, frame));
         let mut most = b.min(&units, &if tasks.partials.is_empty() { MOST_TASKS } else { MOST_REDUCING_TASKS }.into());
