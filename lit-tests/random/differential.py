@@ -26,7 +26,7 @@ OPTIMISED = {
 }
 # What a suffix such as that of `sim-managed` adds to a target's options.
 VARIANTS = {"sm_80": "--arch=sm_80", "managed": "--memory=managed", "blocking": "--blocking-transfers"}
-TARGETS = ["sim", "cpu", "cuda", "mlir-runner", *OPTIMISED]
+TARGETS = ["sim", "cpu", "cuda", "mlir-runner", *OPTIMISED, "cpu-interp"]
 TARGETS += [f"{target}-{variant}" for target in ("sim", "cuda") for variant in ("device", *VARIANTS)]
 
 
@@ -55,6 +55,11 @@ def with_device_data(text: str) -> str:
 def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
     if target.endswith("-device"):
         return run(with_device_data(text), target.removesuffix("-device"))
+    if target == "cpu-interp":
+        # The interpreter also stops at a read that is out of bounds or uninitialised.
+        options = ["--affine-to-cpu=always masks vector-bytes=32 l1-bytes=256 l2-bytes=2048"]
+        done = subprocess.run(["terrace", "opt", "-", *options], check=False, input=text, text=True, capture_output=True)
+        return done if done.returncode else run(done.stdout, "interp")
     name, _, variant = target.partition("-")
     options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(name, [])
     command = ["terrace", "run", "-", "--target", name, *options, *VARIANTS.get(variant, "").split()]

@@ -38,16 +38,22 @@ impl Emitter<'_> {
     pub(super) fn statements(&mut self, b: &mut Builder, runs: &[&Run], frame: &Frame) -> Result<()> {
         let (outer_loc, mut recent) = (b.rw.loc, Recent::default());
         for run in runs {
-            let guard = b.truth(&run.guard, frame.locals());
-            if guard == Truth::Known(true) && tree::is_plain(&run.statement, &b.rw) {
+            let is_plain = tree::is_plain(&run.statement, &b.rw);
+            if is_plain && run.guard == Expr::Int(1) {
                 self.plain(b, run, frame, &mut recent)?;
                 continue;
             }
             recent = Recent::default();
-            b.when(guard, |b| match tree::is_plain(&run.statement, &b.rw) {
-                true => self.plain(b, run, frame, &mut Recent::default()),
-                false => frame.places.iter().try_for_each(|place| self.opaque(b, run, place)),
-            })?;
+            let guarded =
+                frame.places.iter().map(|place| (b.truth(&run.guard, &place.locals), place.clone())).collect_vec();
+            for alike in guarded.chunk_by(|(mine, _), (theirs, _)| mine == theirs) {
+                let frame =
+                    Frame { places: alike.iter().map(|(_, place)| place.clone()).collect(), lanes: frame.lanes };
+                b.when(alike[0].0, |b| match is_plain {
+                    true => self.plain(b, run, &frame, &mut Recent::default()),
+                    false => frame.places.iter().try_for_each(|place| self.opaque(b, run, place)),
+                })?;
+            }
         }
         b.rw.loc = outer_loc;
         Ok(())
