@@ -144,10 +144,9 @@ impl Relation {
         let (mut left, mut found) = (points.deltas()?.project_out_all_params()?.coalesce()?, Vec::new());
         let is_near = |bound: Val| Ok::<_, Error>(integer(&bound)?.is_some_and(|bound| bound.abs() <= limit));
         let dims = 0..left.dim(DimType::Set)?;
-        for dim in dims.clone() {
-            if !left.is_empty()?
-                && !(is_near(left.copy()?.dim_min_val(dim)?)? && is_near(left.copy()?.dim_max_val(dim)?)?)
-            {
+        let has_any = !left.is_empty()?;
+        for dim in dims.clone().filter(|_| has_any) {
+            if !is_near(left.copy()?.dim_min_val(dim)?)? || !is_near(left.copy()?.dim_max_val(dim)?)? {
                 return Ok(None);
             }
         }

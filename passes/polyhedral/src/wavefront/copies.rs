@@ -36,6 +36,9 @@ pub enum Way {
     Out,
 }
 
+/// The condition for moving an element, and its place in the array and in the buffer.
+type Move = (Truth, [(Value, Vec<Value>); 2]);
+
 pub struct Mover<'a> {
     pub homes: &'a Homes<'a>,
     pub task: &'a Task,
@@ -118,8 +121,7 @@ impl Mover<'_> {
         })
     }
 
-    /// Each move has its condition, and its place in the array and in the buffer.
-    fn make(&self, b: &mut Builder, moves: &[(Truth, [(Value, Vec<Value>); 2])], way: Way) -> Result<()> {
+    fn make(&self, b: &mut Builder, moves: &[Move], way: Way) -> Result<()> {
         let buffer = moves[0].1[1].0.ty(&b.rw);
         if way == Way::In && self.has_async_copies() && matches!(ptx::element_bytes(buffer, &b.rw), Some(4 | 8)) {
             return moves.iter().try_for_each(|(condition, [far, near])| {

@@ -98,7 +98,7 @@ fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Sched
 /// The schedule of statements that must stay together.
 fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedule>> {
     let loops = &cx.model.statements[group.deepest(cx.model)].iterators[group.host.len()..];
-    if loops.len() < 2 || !has_table(cx.model, group)? || group.dependences.is_empty()? {
+    if loops.len() < 2 || stays_in_place(cx, group)? || group.dependences.is_empty()? {
         return Ok(None);
     }
     if group.statements.len() <= MOST_STATEMENTS {
@@ -134,11 +134,18 @@ fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedu
     Ok(in_parts(cx, &inside, hints)?.map(|body| vec![Nest::Loop(counter, body)]))
 }
 
-/// Whether the group reads other elements of an array than the one that it writes, as a mere reduction does not.
-fn has_table(model: &Model, group: &Group) -> isl::Result<bool> {
-    let accesses = || model.accesses(&group.statements).map(|(_, access)| access);
-    let pairs = accesses().flat_map(|a| accesses().filter(|b| a.may_conflict(b)).map(move |b| a.same_element(b)));
-    Ok(!pairs.process_results(|mut same| same.all(|same| same))?)
+/// Whether the arrays that the group writes are all accessed at one place, as in a mere reduction.
+fn stays_in_place(cx: &Context, group: &Group) -> isl::Result<bool> {
+    let (scalars, accesses) = (cx.local_scalars(&group.statements), cx.model.accesses(&group.statements).collect_vec());
+    let is_written = |access: &&Access| accesses.iter().any(|(_, other)| other.writes && other.array == access.array);
+    let mut written =
+        accesses.iter().map(|&(_, access)| access).filter(is_written).filter(|a| !scalars.contains(&a.array));
+    let Some(first) = written.next() else { return Ok(true) };
+    let is_there = |access: &Access| {
+        Ok(access.subscripts.len() == first.subscripts.len()
+            && first.same_element(&Access { array: first.array, ..access.clone() })?)
+    };
+    written.map(is_there).process_results(|mut all| all.all(|is_there| is_there))
 }
 
 /// The writes to one element throughout a statement's two inner loops.

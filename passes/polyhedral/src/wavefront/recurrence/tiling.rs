@@ -22,6 +22,8 @@ const REGISTERS_OF_A_THREAD: i64 = 80;
 /// What a coordinate of unknown extent is taken to have: in all for the tiled ones, and each for the others.
 const USUAL_POINTS: f64 = (1 << 25) as f64;
 const USUAL_SWEEPS: f64 = 16.0;
+/// The elements that may be added to a row or a plane of a buffer.
+const MOST_PADDING: i64 = 15;
 /// Bounds the code of a patch.
 const MOST_ACTIONS: i64 = 400;
 
@@ -81,28 +83,32 @@ impl Tiling {
             .filter(|(_, patch)| {
                 patch.iter().all(|&size| size == 1) || actions * patch.iter().product::<i64>() <= MOST_ACTIONS
             })
-            .map(|(tile, patch)| Self::new(cx, cells, tile, patch))
+            .map(|(tile, patch)| Self::new(cx, cells, tile, patch, 0))
             .filter(|tiling| tiling.shared_bytes() <= cx.choices.shared_bytes && tiling.threads <= MOST_THREADS);
         let ranked = candidates.map(|tiling| (cycles(&tiling), tiling)).sorted_by(|a, b| a.0.total_cmp(&b.0));
         let mut ranked = ranked.map(|(_, tiling)| tiling).collect_vec();
-        let parameters: [(_, fn(&Self) -> i64); 3] = [
-            ("patch", |tiling| tiling.patch[0]),
-            ("rows", |tiling| tiling.tile[0]),
-            ("columns", |tiling| tiling.tile[tiling.tile.len() - 1]),
-        ];
-        for (name, of) in parameters {
+        for (position, name) in ["patch", "rows", "columns"].into_iter().enumerate() {
+            let of = |tiling: &Self| [tiling.patch[0], tiling.tile[0], tiling.tile[tiling.tile.len() - 1]][position];
             let Some(best) = ranked.first() else { break };
             let value = cx.choices.parameter(name, of(best), ranked.iter().map(of));
             ranked.retain(|tiling| of(tiling) == value);
         }
-        ranked.into_iter().find(|tiling| tiling.steps_are_free_of_races(statements, cells))
+        let plain = ranked.into_iter().find(|tiling| tiling.steps_are_free_of_races(statements, cells))?;
+        let padded = Self::new(cx, cells, plain.tile.clone(), plain.patch.clone(), MOST_PADDING);
+        Some(if padded.shared_bytes() <= cx.choices.shared_bytes { padded } else { plain })
     }
 
-    fn new(cx: &Context, cells: &Cells, tile: Vec<i64>, patch: Vec<i64>) -> Self {
+    fn new(cx: &Context, cells: &Cells, tile: Vec<i64>, patch: Vec<i64>, most_padding: i64) -> Self {
         let mut tiling = Self { tile, patch, threads: 0, layouts: Vec::new() };
         let firsts = tiling.first_points().take(WARP as usize).collect_vec();
         let layout = |window: &Window| {
-            Layout::new(window, &window.whole(&tiling.tile), cx.model.arrays[window.array].element_bytes, &firsts)
+            Layout::new(
+                window,
+                &window.whole(&tiling.tile),
+                cx.model.arrays[window.array].element_bytes,
+                &firsts,
+                most_padding,
+            )
         };
         tiling.layouts = cells.windows.iter().map(layout).collect();
         let copiers = if tiling.tile.iter().product::<i64>() > 8192 { 256 } else { 128 };
@@ -181,7 +187,7 @@ fn shapes(cx: &Context, rank: usize) -> Vec<(Vec<i64>, Vec<i64>)> {
 
 impl Layout {
     /// Pads the rows, and the planes, so that the workers of a warp, whose patches start at `firsts`, share few banks.
-    fn new(window: &Window, bounds: &[(i64, i64)], element_bytes: i64, firsts: &[Vec<i64>]) -> Self {
+    fn new(window: &Window, bounds: &[(i64, i64)], element_bytes: i64, firsts: &[Vec<i64>], most_padding: i64) -> Self {
         let unit = element_bytes.max(BANK_BYTES);
         let banks = BANKS * BANK_BYTES / unit;
         let cells = firsts.iter().map(|first| window.cell(first, &vec![0; bounds.len()])).collect_vec();
@@ -193,11 +199,14 @@ impl Layout {
             }
             let passes = |served: &[Vec<i64>]| {
                 let words = served.iter().map(|cell| (dot(&strides, cell) * element_bytes).div_euclid(unit)).unique();
-                words.counts_by(|word| word.rem_euclid(banks)).into_values().max().unwrap_or(0)
+                words.counts_by(|word| word.rem_euclid(banks)).into_values().max().unwrap_or(0) as i64
             };
-            (cells.chunks(banks as usize).map(passes).sum::<usize>(), length, strides)
+            // Padding is worth it while it saves a larger share of the passes than it adds of the memory.
+            let passes = if most_padding > 0 { cells.chunks(banks as usize).map(passes).sum() } else { 1 };
+            (passes * length, length, strides)
         };
-        let paddings = (0..bounds.len()).map(|axis| 0..if axis == 0 { 1 } else { 4 }).multi_cartesian_product();
+        let paddings =
+            (0..bounds.len()).map(|axis| 0..=if axis == 0 { 0 } else { most_padding }).multi_cartesian_product();
         let (_, length, strides) = paddings.map(padded).min().unwrap_or((0, 1, Vec::new()));
         let base = -strides.iter().zip(bounds).map(|(stride, (low, _))| stride * low).sum::<i64>();
         Self { strides, base, length, bytes: (length * element_bytes + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES }
