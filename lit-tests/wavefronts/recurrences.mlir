@@ -223,3 +223,59 @@ func.func @small_tables(%count: index, %T: memref<?x9x9xi32>) {
   }
   return
 }
+
+// Extrema as a C front end writes them. Neither is left to one thread.
+// RUN: %check best_by_branch --arg 71 --arg 37 --arg random:72x38 --arg random --arg random %on-device
+// CHECK-LABEL: in @best_by_branch: offloaded
+// CHECK: kernel: wavefront,
+// CHECK: kernel: {{looping|streaming}},
+func.func @best_by_branch(%m: index, %n: index, %H: memref<?x?xi32>, %best: memref<1xi32>, %least: memref<1xi32>) {
+  affine.for %i = 1 to affine_map<()[s0] -> (s0 + 1)>()[%m] {
+    affine.for %j = 1 to affine_map<()[s0] -> (s0 + 1)>()[%n] {
+      %0 = affine.load %H[%i - 1, %j] : memref<?x?xi32>
+      %1 = arith.constant 3 : i32
+      %2 = arith.muli %0, %1 : i32
+      %3 = affine.load %H[%i, %j - 1] : memref<?x?xi32>
+      %4 = arith.subi %2, %3 : i32
+      affine.store %4, %H[%i, %j] : memref<?x?xi32>
+      %5 = affine.load %H[%i, %j] : memref<?x?xi32>
+      %6 = affine.load %best[0] : memref<1xi32>
+      %7 = arith.cmpi sgt, %5, %6 : i32
+      scf.if %7 {
+        %8 = affine.load %H[%i, %j] : memref<?x?xi32>
+        affine.store %8, %best[0] : memref<1xi32>
+      }
+      %9 = affine.load %H[%i, %j] : memref<?x?xi32>
+      %10 = affine.load %least[0] : memref<1xi32>
+      %11 = arith.cmpi sgt, %9, %10 : i32
+      %12 = affine.load %least[0] : memref<1xi32>
+      %13 = affine.load %H[%i, %j] : memref<?x?xi32>
+      %14 = arith.select %11, %12, %13 : i32
+      affine.store %14, %least[0] : memref<1xi32>
+    }
+  }
+  return
+}
+
+// What is stored is not what was compared, so the order matters.
+// RUN: %check not_extrema --arg 21 --arg 17 --arg random:22x18 --arg random %on-device
+func.func @not_extrema(%m: index, %n: index, %H: memref<?x?xi32>, %last: memref<1xi32>) {
+  affine.for %i = 1 to affine_map<()[s0] -> (s0 + 1)>()[%m] {
+    affine.for %j = 1 to affine_map<()[s0] -> (s0 + 1)>()[%n] {
+      %0 = affine.load %H[%i - 1, %j] : memref<?x?xi32>
+      %1 = arith.constant 3 : i32
+      %2 = arith.muli %0, %1 : i32
+      %3 = affine.load %H[%i, %j - 1] : memref<?x?xi32>
+      %4 = arith.subi %2, %3 : i32
+      affine.store %4, %H[%i, %j] : memref<?x?xi32>
+      %5 = affine.load %H[%i, %j] : memref<?x?xi32>
+      %6 = affine.load %last[0] : memref<1xi32>
+      %7 = arith.cmpi sgt, %5, %6 : i32
+      scf.if %7 {
+        %8 = affine.load %H[%i - 1, %j] : memref<?x?xi32>
+        affine.store %8, %last[0] : memref<1xi32>
+      }
+    }
+  }
+  return
+}

@@ -15,6 +15,7 @@ mod cost;
 mod cpu;
 mod dependences;
 mod emit;
+mod extrema;
 mod isl;
 mod jscop;
 mod kernel;

@@ -40,6 +40,7 @@ impl<'a> Offloader<'a> {
     }
 
     pub fn run(&mut self, function: Op) -> Result<()> {
+        crate::extrema::raise(self.ir, function);
         let mut blocks = function.blocks(self.ir).rev().collect_vec();
         while let Some(block) = blocks.pop() {
             let inner = self.block(block)?;

@@ -35,7 +35,7 @@ pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
 pub use reorder::reorder;
 pub use reversal::reverse_reductions;
 pub use row_totals::total_by_rows;
-pub use updates::{Operation, Update};
+pub use updates::{Operation, Update, extrema_of};
 
 pub type ArrayId = usize;
 /// Within a nest, ids are in source order, and so are the nests of a block.

@@ -47,18 +47,11 @@ impl Operation {
 
     /// The minimum or maximum that front ends write as `a < b ? a : b`.
     fn of_choice(comparison: Op, choice: Op, ir: &Ir) -> Option<Self> {
-        use {AtomicKind::*, CmpIPredicate::*};
         let (comparison, choice) = (comparison.cast::<arith::CmpI>(ir)?, choice.cast::<arith::Select>(ir)?);
         let (&[a, b], &[condition, then, otherwise]) = (comparison.operands(ir), choice.operands(ir)) else {
             return None;
         };
-        let (if_same, if_swapped) = match comparison.predicate(ir) {
-            Slt | Sle => (MinS, MaxS),
-            Sgt | Sge => (MaxS, MinS),
-            Ult | Ule => (MinU, MaxU),
-            Ugt | Uge => (MaxU, MinU),
-            Eq | Ne => return None,
-        };
+        let (if_same, if_swapped) = extrema_of(comparison.predicate(ir))?;
         let kind =
             [((a, b), if_same), ((b, a), if_swapped)].into_iter().find(|&(order, _)| order == (then, otherwise))?.1;
         (condition == comparison.result(ir) && condition.has_one_use(ir)).then_some(Self { kind, may_reorder: true })
@@ -67,6 +60,18 @@ impl Operation {
     /// The value that a partial result starts from. Of the two zeros, only the negative one changes no sum.
     pub fn identity(self, ty: Type, ir: &Ir) -> Option<Attr> {
         if self.kind == AtomicKind::AddF { Some(Attr::float(ir, -0.0, ty)) } else { self.kind.identity(ty, ir) }
+    }
+}
+
+/// What a choice is that takes the first operand of a comparison where that holds, and what one that takes the second.
+pub fn extrema_of(predicate: CmpIPredicate) -> Option<(AtomicKind, AtomicKind)> {
+    use {AtomicKind::*, CmpIPredicate::*};
+    match predicate {
+        Slt | Sle => Some((MinS, MaxS)),
+        Sgt | Sge => Some((MaxS, MinS)),
+        Ult | Ule => Some((MinU, MaxU)),
+        Ugt | Uge => Some((MaxU, MinU)),
+        Eq | Ne => None,
     }
 }
 

@@ -82,6 +82,8 @@ fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Sched
     if parts.iter().all(|(schedule, _)| schedule.is_none()) {
         return Ok(None);
     }
+    // A reduction that shares its loops with a recurrence cannot be split along them in the usual way.
+    hints.totals.extend(totals(cx.model, all)?);
     let mut schedule = Schedule::new();
     for run in parts.chunk_by(|a, b| a.0.is_none() && b.0.is_none()) {
         let rest =
