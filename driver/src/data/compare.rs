@@ -21,12 +21,15 @@ impl Tolerance {
     /// Bit for bit, except that any two NaNs agree.
     pub const EXACT: Tolerance = Tolerance(0.0);
 
-    /// Exact, unless an op has fastmath flags or is a library function. The narrowest such op sets the bound.
+    /// Exact, unless an op has fastmath flags, is a library function, or combines the parts of an OpenMP reduction.
+    /// The narrowest such op sets the bound.
     pub fn for_program(module: Op, ir: &Ir) -> Tolerance {
         let bound = |op: Op| {
             let flagged = op.attr(ir, "fastmath").is_some_and(|flags| matches!(flags.kind(ir), AttrKind::Enum(_, 1..)));
             let function = op.name(ir).strip_prefix("math.").is_some_and(|name| !EXACT_MATH.contains(&name));
-            let kind = op.results(ir).first().filter(|_| flagged || function)?.ty(ir).scalar(ir).as_float(ir)?;
+            let combines = op.ancestors(ir).any(|outer| outer.name(ir) == "omp.declare_reduction");
+            let kind =
+                op.results(ir).first().filter(|_| flagged || function || combines)?.ty(ir).scalar(ir).as_float(ir)?;
             Some(match kind {
                 FloatKind::F64 => 1e-9,
                 FloatKind::F32 => 2e-4,
@@ -35,6 +38,11 @@ impl Tolerance {
             })
         };
         Tolerance(module.walk(ir).filter_map(bound).fold(0.0, f64::max))
+    }
+
+    /// Passes add flags, and lower reductions to ops without any, so a program counts both before and after them.
+    pub fn or(self, other: Tolerance) -> Tolerance {
+        Tolerance(self.0.max(other.0))
     }
 
     fn allows(self, got: f64, want: f64, typical: f64) -> bool {
@@ -96,7 +104,10 @@ impl fmt::Display for Tolerance {
         match *self {
             Tolerance::EXACT => f.write_str("bit for bit"),
             Tolerance(bound) => {
-                write!(f, "to a relative {bound:e}, as the program has fastmath flags or math functions")
+                write!(
+                    f,
+                    "to a relative {bound:e}, as the program has fastmath flags, math functions or omp reductions"
+                )
             }
         }
     }

@@ -42,7 +42,7 @@ pub(crate) fn command(ir: &mut Ir, options: &RunOptions) -> Result<()> {
             &Settings { memory, ..options.compile.settings(place.target, place.arch) },
         )?;
     }
-    let tolerance = Tolerance::for_program(module, ir);
+    let tolerance = Tolerance::for_program(module, ir).or(Tolerance::for_program(original.unwrap_or(module), ir));
     let program = Program::new(ir, module, &options.entry, place.target, place.arch)?;
     let compile_time = start.elapsed();
 

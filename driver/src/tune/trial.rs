@@ -109,8 +109,9 @@ impl Trials {
             },
         );
         let (verdict, results) = self.on_copy(ir, settings, |ir, copy, _| {
+            let as_written = Tolerance::for_program(copy, ir);
             self.pipeline.apply(ir, copy, &mut ())?;
-            let tolerance = Tolerance::for_program(copy, ir);
+            let tolerance = as_written.or(Tolerance::for_program(copy, ir));
             let (program, mut outputs) =
                 (Program::new(ir, copy, &self.entry, target, self.pipeline.arch)?, self.inputs.clone());
             let outcome = program.call(ir, &mut outputs, how)?;
