@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use terrace_core::Registry;
 use terrace_nvvm::Arch;
 use terrace_opt::TraceOptions;
 
@@ -11,7 +13,7 @@ use crate::processor::ProcessorOptions;
 
 /// Compiles loop nests in MLIR's text to tiled GPU programs, and runs them.
 #[derive(Parser)]
-#[command(name = "terrace", version, disable_help_subcommand = true)]
+#[command(name = "terrace", version, propagate_version = true, disable_help_subcommand = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -29,6 +31,13 @@ pub enum Command {
     Explain(ExplainOptions),
     /// Search for the parameters with which a function runs fastest, and write them on its nests
     Tune(TuneOptions),
+    /// Report the GPU, driver, libdevice and linker that terrace finds, and how to fix what is missing
+    Doctor,
+    /// Print a script with which a shell completes terrace's commands and options
+    Completions {
+        /// The shell that reads the script
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
@@ -132,6 +141,12 @@ pub struct ExplainOptions {
     /// Write JSON
     #[arg(long)]
     pub json: bool,
+    /// Write one self-contained web page, which also draws the tiles and has the IR at each level
+    #[arg(long, conflicts_with = "json")]
+    pub html: bool,
+    /// The file to write, or - for stdout
+    #[arg(short, long, value_name = "OUT", default_value = "-")]
+    pub output: PathBuf,
     #[command(flatten)]
     pub compile: CompileOptions,
 }
@@ -194,6 +209,16 @@ pub struct CompileOptions {
     pub processor: ProcessorOptions,
     #[command(flatten)]
     pub trace: TraceOptions,
+}
+
+/// The script for `shell`. It knows the passes of `registry`, which are options of `opt`.
+pub fn completions(registry: &Registry, shell: Shell) -> Vec<u8> {
+    let opt = |listed: clap::Command| {
+        terrace_opt::command(registry, "terrace opt").name("opt").about(listed.get_about().cloned().unwrap_or_default())
+    };
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command().mut_subcommand("opt", opt), "terrace", &mut script);
+    script
 }
 
 #[cfg(test)]

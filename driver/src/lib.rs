@@ -4,6 +4,7 @@ mod advice;
 mod build;
 mod cli;
 pub mod data;
+mod doctor;
 mod explain;
 mod library;
 pub mod pipeline;
@@ -12,6 +13,7 @@ pub mod run;
 mod tune;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -45,8 +47,12 @@ pub fn main(registry: &Registry, words: impl IntoIterator<Item = OsString>) -> E
     }
     let command = match Cli::try_parse_from(words) {
         Ok(cli) => cli.command,
-        Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
+        Err(error) => return terrace_opt::show_usage(&error),
     };
+    // These write as they work. The others write once, when they have succeeded, and a closed pipe does not undo that.
+    if matches!(command, Command::Run(_) | Command::Tune(_)) {
+        run::end_on_closed_pipe();
+    }
     let execute = || {
         let mut ir = Ir::new(registry);
         let outcome = match &command {
@@ -55,6 +61,10 @@ pub fn main(registry: &Registry, words: impl IntoIterator<Item = OsString>) -> E
             Command::Build(options) => build::command(&mut ir, options),
             Command::Explain(options) => explain::command(&mut ir, options),
             Command::Tune(options) => tune::command(&mut ir, options),
+            Command::Doctor => doctor::command(),
+            Command::Completions { shell } => {
+                terrace_opt::write_output(Path::new("-"), &cli::completions(registry, *shell))
+            }
         };
         outcome.inspect_err(|error| terrace_opt::report(&ir, error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
     };

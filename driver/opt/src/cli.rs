@@ -9,6 +9,7 @@ use terrace_core::pass::PassDef;
 
 /// Reads MLIR text, checks it, runs passes on it and prints it.
 #[derive(clap::Parser)]
+#[command(version)]
 pub struct Options {
     /// The file to read, or - for stdin
     #[arg(default_value = "-", hide_default_value = true, value_name = "FILE")]

@@ -20,7 +20,7 @@ pub use trace::{Trace, TraceOptions};
 
 use cli::Options;
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::ops::Range;
 use std::process::ExitCode;
 use terrace_core::prelude::*;
@@ -32,7 +32,7 @@ const SPLIT_MARKER: &str = "// -----";
 pub fn run(registry: &Registry, name: &str, args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let (options, passes) = match cli::parse(registry, name, args) {
         Ok(parsed) => parsed,
-        Err(error) => return ExitCode::from(u8::from(error.print().is_err() || error.use_stderr())),
+        Err(error) => return show_usage(&error),
     };
     // The process is about to end, and freeing a large IR piece by piece would only delay that.
     let ir = Box::leak(Box::new(Ir::new(registry)));
@@ -46,9 +46,15 @@ pub fn run(registry: &Registry, name: &str, args: impl IntoIterator<Item = OsStr
     })))
 }
 
-/// Shows a diagnostic on stderr, in colour if that is a terminal.
+/// Shows the help, the version or the mistake that a command line came to.
+pub fn show_usage(usage: &clap::Error) -> ExitCode {
+    let is_lost = usage.print().is_err_and(|error| error.kind() != ErrorKind::BrokenPipe);
+    ExitCode::from(u8::from(is_lost || usage.use_stderr()))
+}
+
+/// Shows a diagnostic on stderr, in colour if that is a terminal and `NO_COLOR` is not set.
 pub fn report(ir: &Ir, diagnostic: &Diagnostic) {
-    let colored = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let colored = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     log(&diagnostic.render(ir, colored));
 }
 

@@ -46,7 +46,9 @@ const OLDEST_DRIVER: i32 = 12000;
 
 /// Proof that the driver is loaded and has every function used here; cudarc panics otherwise.
 #[derive(Clone, Copy)]
-pub struct Driver(());
+pub struct Driver {
+    version: (i32, i32),
+}
 
 /// Proof that a context is current on this thread.
 #[derive(Clone, Copy)]
@@ -90,6 +92,11 @@ impl Drop for Event {
     }
 }
 
+/// The newest CUDA that the driver runs, as major and minor version.
+pub fn driver_version() -> Result<(i32, i32)> {
+    Driver::load().clone().map(|driver| driver.version)
+}
+
 impl Driver {
     pub fn load() -> &'static Result<Driver> {
         static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
@@ -101,13 +108,13 @@ impl Driver {
             let mut version = 0;
             // SAFETY: `version` is writable.
             unsafe { call!(cuDriverGetVersion(&mut version)) }.map_err(no_gpu)?;
+            let (major, minor) = (version / 1000, version % 1000 / 10);
             if version < OLDEST_DRIVER {
-                let (major, minor) = (version / 1000, version % 1000 / 10);
                 return Err(Error(format!(
                     "the NVIDIA driver is for CUDA {major}.{minor}, and 12.0 or later is needed"
                 )));
             }
-            Ok(Driver(()))
+            Ok(Driver { version: (major, minor) })
         })
     }
 

@@ -21,7 +21,7 @@ mod threads;
 mod transfer;
 mod view;
 
-pub use cuda::{DeviceInfo, Error};
+pub use cuda::{DeviceInfo, Error, driver_version};
 pub use device::{device_info, launch_count, with_device_copies};
 pub use stopwatch::record_kernels;
 pub use view::{Dim, offsets};

@@ -11,6 +11,11 @@ pub use header::header;
 
 static RUNTIME: &[u8] = include_bytes!(env!("TERRACE_RUNTIME_ARCHIVE"));
 
+/// The command that links, with any arguments of its own.
+pub fn linker() -> String {
+    std::env::var("CC").ok().filter(|linker| !linker.trim().is_empty()).unwrap_or_else(|| "cc".into())
+}
+
 /// Links `object` with the run-time library, into a shared library called `name` that exports only `exports`.
 pub fn link(object: &[u8], exports: &[String], name: &str) -> Result<Vec<u8>> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -19,7 +24,7 @@ pub fn link(object: &[u8], exports: &[String], name: &str) -> Result<Vec<u8>> {
     for (file, contents) in [("program.o", object), ("runtime.a", RUNTIME), ("exports", script.as_bytes())] {
         fs::write(folder.path().join(file), contents).context("cannot write a temporary file")?;
     }
-    let linker = std::env::var("CC").ok().filter(|linker| !linker.trim().is_empty()).unwrap_or_else(|| "cc".into());
+    let linker = linker();
     let mut words = linker.split_whitespace();
     let output = Command::new(words.next().unwrap_or_default())
         .args(words)

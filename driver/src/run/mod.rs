@@ -15,6 +15,7 @@ use terrace_nvvm::Arch;
 use terrace_opt::write_output;
 use terrace_runtime::DeviceInfo;
 
+pub(crate) use process::end_on_closed_pipe;
 pub use program::{Call, Outcome, Program, find_entry};
 
 use crate::cli::{RunOptions, RunTarget};

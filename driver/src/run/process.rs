@@ -11,6 +11,12 @@ pub fn flush_output() {
     unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
+/// Has a write to a closed pipe end the process in silence, as it does in C. Rust turns that off.
+pub fn end_on_closed_pipe() {
+    // SAFETY: the default action runs none of our code.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}
+
 fn redirect_output(to: &impl AsRawFd) -> io::Result<()> {
     flush_output();
     // SAFETY: both descriptors are open.

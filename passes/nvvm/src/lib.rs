@@ -8,7 +8,7 @@ mod corrections;
 mod device;
 mod host;
 mod instructions;
-mod libdevice;
+pub mod libdevice;
 mod llvm;
 mod roots;
 mod stack;
