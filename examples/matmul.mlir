@@ -1,4 +1,7 @@
-// C += A B, for matrices of any size.
+// C += A B, for matrices of any size:
+//
+//   terrace run examples/matmul.mlir --entry matmul --arg random:96x64 --arg random:64x80 --arg random:96x80 --check
+
 func.func @matmul(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
