@@ -60,11 +60,11 @@ class Streams(Generator):
                 guard.enter_context(self.region(f"affine.if {affine('set', [a - b], ' >= 0')}"))
             yield point
 
-    def term(self, point: dict[int, Index], element: str, *using: str, avoid: Field | None = None) -> str:
+    def term(self, point: dict[int, Index], element: str, *using: str) -> str:
         """An expression of earlier results and of new inputs."""
         if self.chance(0.3):
             self.fields.append(self.field(self.rng.choice([self.all, self.kept, self.others])))
-        known = [field for field in self.fields if set(field.axes) <= set(point) and field is not avoid]
+        known = [field for field in self.fields if set(field.axes) <= set(point)]
         widest = [field for field in known if len(field.axes) == len(point)]
         chosen = self.rng.sample(widest, min(1, len(widest))) + known[-1:] * self.chance(0.7)
         chosen += self.rng.sample(known, min(len(known), self.rng.randint(0, 1)))
@@ -88,7 +88,8 @@ class Streams(Generator):
             test = scalars.compare(self, element, value, scalars.constant(self, element))
             value = self.value(f"arith.select {test}, {self.whole(element)}, {self.whole(element)} : {element}")
         flags = " fastmath<reassoc>" * (is_float(element) and self.chance(0.97))
-        updated = self.value(f"arith.{op} {total}, {value}{flags} : {element}")
+        fused = f"math.fma {value}, {self.whole(element)}, {total}" if op == "addf" and self.chance(0.3) else ""
+        updated = self.value(f"{fused or f'arith.{op} {total}, {value}'}{flags} : {element}")
         if self.chance(0.1):
             test = scalars.compare(self, element, value, scalars.constant(self, element))
             return self.value(f"arith.select {test}, {updated}, {total} : {element}")
@@ -96,6 +97,9 @@ class Streams(Generator):
 
     def accumulator(self, axes: list[int], element: str) -> tuple[Field, str]:
         target, op = self.field(axes, element), self.operator(element)
+        earlier = [field for field in self.fields if sorted(field.axes) == axes and field.array.element == element]
+        if earlier and op not in ("addf", "subf") and self.chance(0.3):
+            return self.rng.choice(earlier), op
         if op in ("addf", "subf") or self.chance(0.5):
             with self.nest([self.box[axis] for axis in axes]) as variables:
                 self.store(self.whole(element), target.array, target.at(dict(zip(axes, variables, strict=True))))
@@ -105,7 +109,7 @@ class Streams(Generator):
         return self.usual if self.usual != "i1" else "i32"
 
     def mapping(self) -> None:
-        axes = self.all if self.chance(0.75) else self.side()
+        axes = self.all if self.chance(0.6) else self.side()
         same = [field for field in self.fields if sorted(field.axes) == axes]
         target = self.rng.choice(same) if same and self.chance(0.4) else self.field(axes)
         with self.over(axes) as point:
@@ -193,7 +197,7 @@ def generate(seed: int) -> str:
         g = Streams(rng)
         kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours]
         with g.nest([g.size(3)] * g.chance(0.12)):
-            for kind in rng.choices(kinds, [5, 6, 1.5, 3, 1], k=rng.choice([1, 2, 2, 3, 3, 4])):
+            for kind in rng.choices(kinds, [5, 6, 1.5, 3, 1], k=rng.choice([1, 2, 2, 3, 3, 4, 6])):
                 kind()
         chosen = [f"terrace.{name} = {rng.choice(values)}" for name, values in PARAMETERS.items() if g.chance(0.4)]
         rows = max(math.prod(g.box[axis].high for axis in side) for side in (g.kept, g.others) if g.all[-1] not in side)

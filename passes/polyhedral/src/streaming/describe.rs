@@ -8,12 +8,12 @@ use super::space::Level;
 use super::stages::Stage;
 use super::versions::{Plan, Sizes};
 use crate::kernel::{Benefit, Strategy};
-use crate::model::{ArrayId, Model};
+use crate::model::ArrayId;
 use crate::report::{ArrayReport, KernelReport, Memory};
 
 impl Plan {
     /// One report for each launch of each version for aligned arrays. The others differ only in their widths.
-    pub fn describe(&self, model: &Model, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
+    pub fn describe(&self, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
         let mut reports = Vec::new();
         for (index, version) in
             self.versions.iter().take_while_inclusive(|version| version.sizes != Sizes::Any).enumerate()
@@ -25,7 +25,7 @@ impl Plan {
                 Sizes::Any => (index > 0).then(|| "for other sizes".into()),
             };
             for (stage, shape) in &version.launches {
-                let mut report = self.report(model, stage, shape, name);
+                let mut report = self.report(stage, shape, name);
                 report.details.splice(..0, sizes.clone());
                 reports.push(report);
             }
@@ -33,7 +33,7 @@ impl Plan {
         reports
     }
 
-    fn report(&self, model: &Model, stage: &Stage, shape: &Shape, name: &dyn Fn(ArrayId) -> String) -> KernelReport {
+    fn report(&self, stage: &Stage, shape: &Shape, name: &dyn Fn(ArrayId) -> String) -> KernelReport {
         let graph = &self.group.graph;
         let team = shape.team.most();
         let teams = (THREADS / team).max(1);
@@ -62,7 +62,7 @@ impl Plan {
             fused_with: Vec::new(),
             tile: vec![team * shape.columns, teams * shape.rows],
             threads: vec![team, teams],
-            shared_bytes: shared.iter().map(|&array| model.arrays[array].element_bytes * shape.room).sum(),
+            shared_bytes: shape.shared_bytes,
             barriers: stage.passes(graph).iter().filter(|pass| !pass.reductions.is_empty()).count()
                 + usize::from(shape.layout == Layout::Tiles),
             details: self.details(stage, shape),

@@ -1,11 +1,12 @@
 //! Turns what a statement does to its accumulators into reductions, whose points may be combined in any order.
 
 use itertools::{Itertools, izip};
-use terrace_base::arith::{self, CmpFPredicate, CmpIPredicate, FastMath};
+use terrace_base::arith::{self, AtomicKind, CmpFPredicate, CmpIPredicate, FastMath};
+use terrace_base::math;
 use terrace_core::prelude::{Attr, Ir, Op, Type};
 
 use super::cells::Cells;
-use super::graph::{Combiner, Element, Graph, Kind, NodeId, Order, Reduction};
+use super::graph::{Combiner, Element, Graph, Kind, NodeId, Order, Reduction, Step};
 use super::space::Level;
 use crate::model::{Operation, Statement};
 
@@ -94,7 +95,7 @@ fn fold(ir: &Ir, graph: &mut Graph, accumulator: &Accumulator) -> Option<(Combin
     let (mut steps, mut conditions, mut flags) = (Vec::new(), Vec::new(), FastMath::CONTRACT);
     let mut at = accumulator.next;
     while at != accumulator.carried {
-        let node = graph.nodes[at].clone();
+        let mut node = graph.nodes[at].clone();
         if let (Kind::Choose, &[condition, then, otherwise]) = (&node.kind, &node.inputs[..]) {
             if !steps.is_empty() || graph.is_carried(condition) || ![then, otherwise].contains(&accumulator.carried) {
                 return None;
@@ -105,21 +106,33 @@ fn fold(ir: &Ir, graph: &mut Graph, accumulator: &Accumulator) -> Option<(Combin
             continue;
         }
         let side = node.inputs.iter().positions(|&input| graph.is_carried(input)).exactly_one().ok()?;
-        let (operation, subtracts) = match node.kind {
-            Kind::Combine(operation) => (operation, false),
-            Kind::Op { op, .. } if node.inputs.len() == 2 && op.regions(ir).is_empty() => {
+        let (operation, step) = match node.kind {
+            Kind::Combine(operation) => (operation, Step::Combine),
+            Kind::Op { op, .. } => {
                 flags = flags & arith::fastmath(op, ir);
-                (Operation::of(op, op.operand(ir, side), ir)?, op.is::<arith::SubF>(ir) || op.is::<arith::SubI>(ir))
+                step(op, side, ir)?
             }
             _ => return None,
         };
-        steps.push((operation, subtracts, node.inputs[1 - side]));
-        at = node.inputs[side];
+        at = node.inputs.remove(side);
+        steps.push((operation, step, node.inputs));
     }
-    let (operations, subtracts, operands): (Vec<_>, _, _) = steps.into_iter().rev().multiunzip();
-    let operation = operations.into_iter().all_equal_value().ok().filter(|operation| operation.may_reorder)?;
-    operation.identity(graph.nodes[at].ty, ir)?;
-    Some((Combiner::Fold { operation, subtracts, flags }, operands, conditions))
+    let (operations, steps, operands): (Vec<_>, _, Vec<_>) = steps.into_iter().rev().multiunzip();
+    let operation = operations.into_iter().all_equal_value().ok()?;
+    // A minimum or a maximum does not round, so it needs no flag.
+    let rounds = matches!(operation.kind, AtomicKind::AddF | AtomicKind::MulF);
+    let is_allowed = (operation.may_reorder || !rounds) && operation.identity(graph.nodes[at].ty, ir).is_some();
+    is_allowed.then_some((Combiner::Fold { operation, steps, flags }, operands.concat(), conditions))
+}
+
+/// What `op` does to the accumulator that is its operand `side`.
+fn step(op: Op, side: usize, ir: &Ir) -> Option<(Operation, Step)> {
+    if op.is::<math::Fma>(ir) {
+        let may_reorder = arith::fastmath(op, ir).contains(FastMath::REASSOC);
+        return (side == 2).then_some((Operation { kind: AtomicKind::AddF, may_reorder }, Step::AddProduct));
+    }
+    let subtracts = op.is::<arith::SubF>(ir) || op.is::<arith::SubI>(ir);
+    Some((Operation::of(op, *op.operands(ir).get(side)?, ir)?, if subtracts { Step::Subtract } else { Step::Combine }))
 }
 
 fn negation(graph: &mut Graph, condition: NodeId) -> NodeId {

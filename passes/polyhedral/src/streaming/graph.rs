@@ -98,10 +98,19 @@ pub struct Reduction {
 }
 
 pub enum Combiner {
-    /// `subtracts` has an entry for each operand. `flags` are those that all ops of the source have.
-    Fold { operation: Operation, subtracts: Vec<bool>, flags: FastMath },
+    /// The steps take the operands in turn. `flags` are those that all ops of the source have.
+    Fold { operation: Operation, steps: Vec<Step>, flags: FastMath },
     /// Keeps the best key, and of equal ones that at the lowest position.
     Select(Order),
+}
+
+/// What a point does to a fold's result so far.
+#[derive(Clone, Copy)]
+pub enum Step {
+    Combine,
+    Subtract,
+    /// Takes two operands.
+    AddProduct,
 }
 
 /// When a new key replaces an old one. NaN never does, and is never replaced.

@@ -13,7 +13,7 @@ use crate::isl::{Expr, Formula, Result};
 use crate::model::{ArrayId, Model, StatementId};
 
 /// Bounds the registers and the compile time that one kernel takes.
-const MOST_STATEMENTS: usize = 24;
+const MOST_STATEMENTS: usize = 32;
 /// The widths of frame that are tried around the points at which no condition needs testing.
 const MARGINS: [i64; 4] = [1, 2, 4, 8];
 
@@ -82,12 +82,14 @@ impl Group {
     /// Drops the stores that nothing will read, and lets later launches load what the others leave.
     pub fn settle_stores(&mut self, is_read_later: impl Fn(ArrayId) -> bool) -> Result<()> {
         self.graph.stores.retain(|store| is_read_later(store.element.array()));
-        let window = self.space.window(Level::ELEMENT);
         for index in 0..self.graph.stores.len() {
             let store = &self.graph.stores[index];
             let value = &self.graph.nodes[store.value];
-            if store.level == Level::ELEMENT && value.level == Level::ELEMENT && window.implies(&store.written)? {
-                let reload = self.graph.add(Kind::Reload(store.element.clone()), &[], value.ty, Level::ELEMENT);
+            if store.level == value.level
+                && store.only_if.is_none()
+                && self.space.window(store.level).implies(&store.written)?
+            {
+                let reload = self.graph.add(Kind::Reload(store.element.clone()), &[], value.ty, value.level);
                 self.graph.stores[index].reload = Some(reload);
             }
         }

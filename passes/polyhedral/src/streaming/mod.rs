@@ -46,7 +46,7 @@ const LEAST_POINTS: i64 = 1 << 12;
 /// A reduction of at most this many points is best left to one thread.
 const SHORT_REDUCTION: i64 = 8;
 /// Each attempt to take one nest fewer starts afresh, so this bounds the compile time.
-const MOST_NESTS: usize = 12;
+const MOST_NESTS: usize = 24;
 
 pub struct Streaming {
     /// The counter of a loop that the host runs around all groups, and its values.
@@ -120,8 +120,8 @@ fn allows(Choices { mapping, registers, shared_bytes, .. }: &Choices) -> bool {
 /// Takes a nest whose outer loop has to run on the host, as the iterations of a solver do.
 fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
     let (ir, model, nest) = (offer.ir, offer.model, &offer.nests[0]);
-    let ([Nest::Loop(counter, _)], [Nest::Loop(..)]) = (&model.source_order(&nest.written)[..], &nest.schedule[..])
-    else {
+    let has_host_loop = nest.schedule.iter().any(|item| matches!(item, Nest::Loop(..)));
+    let ([Nest::Loop(counter, _)], true) = (&model.source_order(&nest.written)[..], has_host_loop) else {
         return Ok(None);
     };
     let all = nest.written.iter().map(|&id| &model.statements[id]);

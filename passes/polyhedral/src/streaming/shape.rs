@@ -3,9 +3,9 @@
 //! A *team* of threads shares a row, and a block has one team or several. Each thread has some columns of a few rows,
 //! enough for the loads that it issues together to keep the memory bus busy.
 
-use terrace_core::prelude::Ir;
+use terrace_core::prelude::{Ir, Type};
 
-use super::graph::NodeId;
+use super::graph::{Graph, NodeId};
 use super::group::Group;
 use super::needs::{Needs, bytes};
 use super::space::Level;
@@ -28,6 +28,8 @@ const MOST_WORK: i64 = 1280;
 const MUCH_WORK: i64 = 64;
 /// Loads in flight need room in the first-level cache, which is what shared memory leaves of it.
 const CACHE_BYTES: i64 = 32 << 10;
+/// Left for the partial results of warps.
+const SCRATCH_BYTES: i64 = 3 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
@@ -82,6 +84,7 @@ pub struct Shape {
     /// The loads that go through shared memory, and how many elements of each it has room for.
     pub shared: Vec<NodeId>,
     pub room: i64,
+    pub shared_bytes: i64,
 }
 
 pub struct Dealer<'a> {
@@ -108,7 +111,19 @@ impl Dealer<'_> {
     fn plain(&self, layout: Layout, needs: &Needs) -> Shape {
         let (vector, wide) = if self.is_aligned { (needs.vector, needs.wide.clone()) } else { (1, Vec::new()) };
         let (threads, team, shared) = (THREADS, Team::UpTo(THREADS), Vec::new());
-        Shape { layout, columns: vector, vector, wide, rows: 1, threads, team, stays: false, shared, room: 0 }
+        Shape {
+            layout,
+            columns: vector,
+            vector,
+            wide,
+            rows: 1,
+            threads,
+            team,
+            stays: false,
+            shared,
+            room: 0,
+            shared_bytes: 0,
+        }
     }
 
     /// Halves a thread's points until their values fit in its `registers`.
@@ -171,7 +186,8 @@ impl Dealer<'_> {
         let shape = self.fit(Shape { columns, team: Team::Of(MOST_THREADS), ..plain }, needs, MANY_REGISTERS);
         let threads = threads_with(self.registers(&shape, needs) + needs.column_values * shape.columns, MOST_THREADS);
         let kept: i64 = needs.reread.iter().map(|&id| bytes(self.group.graph.nodes[id].ty, self.ir)).sum();
-        let budget = self.choices.shared_bytes.min(self.choices.device.block_shared_bytes - CACHE_BYTES) - 2048;
+        let budget =
+            self.choices.shared_bytes.min(self.choices.device.block_shared_bytes - CACHE_BYTES) - SCRATCH_BYTES;
         let chunk = threads * shape.columns;
         let needed = self.group.space.count(Level::COLUMN).map_or(i64::MAX, |length| (length - 1) / chunk + 1);
         let room = (budget / (kept.max(1) * chunk)).min(needed) * chunk;
@@ -210,8 +226,10 @@ impl Dealer<'_> {
             self.staying(needs, stage.starts.iter().any(|&id| graph.reductions[id].to == Level::ROW), team)
         } else {
             let plain = self.plain(if stage.starts.is_empty() { Layout::Chunks } else { Layout::Strided }, needs);
-            let columns = self.in_flight(needs, self.bytes, plain.vector).min(16);
-            self.fit(Shape { columns, team, ..plain }, needs, MANY_REGISTERS * 2 / 3)
+            let points = self.in_flight(needs, self.bytes, plain.vector).min(16);
+            // Several rows share the values of their columns.
+            let columns = if needs.column_values > 0 { plain.vector.max(points / 4) } else { points };
+            self.fit(Shape { columns, rows: points / columns, team, ..plain }, needs, MANY_REGISTERS * 2 / 3)
         }
     }
 
@@ -231,6 +249,26 @@ impl Shape {
     /// How many elements of this size one access takes, in a wide array.
     pub fn width(&self, bytes: i64) -> i64 {
         self.vector.min(VECTOR_BYTES / bytes)
+    }
+
+    /// The buffers in shared memory, with their sizes and types: one for each part of each of the stage's reductions,
+    /// indexed by a turn, a point of a thread, and a warp or a thread, and then one for each shared load.
+    pub fn buffers(&self, graph: &Graph, stage: &Stage) -> Vec<(Vec<i64>, Type)> {
+        let scratch = stage.reductions().flat_map(|id| {
+            let sizes = match (stage.level, graph.reductions[id].to, self.team) {
+                (Level::ELEMENT, Level::COLUMN, Team::Of(THREADS..)) => vec![1, 1, 1],
+                (Level::ELEMENT, Level::COLUMN, _) => vec![1, self.columns, THREADS],
+                _ => vec![2, self.rows, self.threads / WARP],
+            };
+            graph.parts(id).into_iter().map(move |ty| (sizes.clone(), ty))
+        });
+        scratch.chain(self.shared.iter().map(|&id| (vec![self.room], graph.nodes[id].ty))).collect()
+    }
+
+    /// With the size of those buffers filled in.
+    pub fn measured(self, ir: &Ir, graph: &Graph, stage: &Stage) -> Self {
+        let size = |(sizes, ty): (Vec<i64>, Type)| (sizes.iter().product::<i64>() * bytes(ty, ir) + 15) / 16 * 16;
+        Self { shared_bytes: self.buffers(graph, stage).into_iter().map(size).sum(), ..self }
     }
 
     /// For the frame around the patches.

@@ -42,6 +42,10 @@ impl Stage {
         graph.needed(self.tasks().flat_map(|task| task.roots(graph)), &self.reloads)
     }
 
+    pub fn reductions(&self) -> impl Iterator<Item = ReductionId> {
+        self.finishes.iter().chain(&self.completes).chain(&self.starts).copied()
+    }
+
     fn tasks(&self) -> impl Iterator<Item = Task> {
         let reductions = self.completes.iter().chain(&self.starts).map(|&id| Task::Reduce(id));
         reductions.chain(self.stores.iter().map(|&index| Task::Store(index)))

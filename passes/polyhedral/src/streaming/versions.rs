@@ -53,7 +53,9 @@ impl Plan {
         if versions.iter().any(Version::needs_alignment) {
             versions.extend(candidates(&Dealer { is_aligned: false, ..dealer }, &orders, &mut longest));
         }
-        Ok(Some(Self { group, guards, interior, versions }))
+        let mut launches = versions.iter().flat_map(|version| &version.launches);
+        let fits = launches.all(|(_, shape)| shape.shared_bytes <= choices.shared_bytes);
+        Ok(fits.then_some(Self { group, guards, interior, versions }))
     }
 }
 
@@ -71,7 +73,10 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
         let shape = |stage: &Stage, needs| {
             if stage.completes.is_empty() { dealer.split(stage, needs, team) } else { whole(needs) }
         };
-        order.iter().map(|(stage, needs)| (stage.clone(), shape(stage, needs))).collect_vec()
+        order
+            .iter()
+            .map(|(stage, needs)| (stage.clone(), shape(stage, needs).measured(dealer.ir, &group.graph, stage)))
+            .collect_vec()
     };
     let (any_team, multiprocessors) = (Team::UpTo(THREADS), choices.device.multiprocessors);
     let whole = by_rows.iter().filter(|(stage, _)| !stage.completes.is_empty()).map(|(_, needs)| needs).collect_vec();

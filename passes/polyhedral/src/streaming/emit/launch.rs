@@ -10,8 +10,7 @@ use super::teams::Block;
 use crate::emit::Builder;
 use crate::emit::grid::{BlockShape, Running};
 use crate::isl::Result;
-use crate::kernel::device::WARP;
-use crate::streaming::shape::{Layout, STAYING_THREADS, THREADS, Team};
+use crate::streaming::shape::{Layout, STAYING_THREADS, Team};
 use crate::streaming::space::Level;
 
 impl Kernel<'_> {
@@ -25,19 +24,8 @@ impl Kernel<'_> {
         let turned = (shape.layout == Layout::Tiles)
             .then(|| [Side::new(b, &bounds.rows, run), Side::new(b, &bounds.columns, 1)]);
 
-        let reductions = stage.finishes.iter().chain(&stage.completes).chain(&stage.starts).copied().collect_vec();
-        let mut workgroup = Vec::new();
-        for &id in &reductions {
-            let sizes = match graph.reductions[id].to {
-                Level::COLUMN if stage.level == Level::ELEMENT && geometry.teams == 1.into() => [1, 1, 1],
-                Level::COLUMN if stage.level == Level::ELEMENT => [1, shape.columns, THREADS],
-                _ => [2, shape.rows, shape.threads / WARP],
-            };
-            workgroup.extend(graph.parts(id).into_iter().map(|ty| AddressSpace::Workgroup.memref(&b.rw, &sizes, ty)));
-        }
-        let tiles =
-            shape.shared.iter().map(|&id| AddressSpace::Workgroup.memref(&b.rw, &[shape.room], graph.nodes[id].ty));
-        workgroup.extend(tiles);
+        let buffers = shape.buffers(graph, stage).into_iter();
+        let workgroup = buffers.map(|(sizes, ty)| AddressSpace::Workgroup.memref(&b.rw, &sizes, ty)).collect();
         let threads = [geometry.team.clone(), geometry.teams.clone()];
         let count = b.multiply(&geometry.team, &geometry.teams);
         let resident = shape.stays.then(|| (STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1));
@@ -55,7 +43,7 @@ impl Kernel<'_> {
             let number = &b.multiply(&team.number, &lane.count) + &lane.number;
             let thread = Lane { number: b.bounded(&number, shape.threads - 1), count: count.clone(), are_warps: true };
             let mut buffers = workgroup.into_iter();
-            let scratch = reductions.iter().map(|&id| (id, buffers.by_ref().take(graph.parts(id).len()).collect()));
+            let scratch = stage.reductions().map(|id| (id, buffers.by_ref().take(graph.parts(id).len()).collect()));
             let block = Block { graph, lane, team, thread, most_threads: shape.threads, scratch: scratch.collect() };
             let shared = shape.shared.iter().copied().zip(buffers).collect();
             Sweep { kernel: self, graph, rows, columns, turned: turned.as_ref(), block, across, down, shared }.run(b)

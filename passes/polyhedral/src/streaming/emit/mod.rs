@@ -86,8 +86,8 @@ impl Scheme for Streaming {
         Ok(())
     }
 
-    fn describe(&self, model: &Model, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
-        let reports = self.plans.iter().flat_map(|plan| plan.describe(model, name));
+    fn describe(&self, _: &Model, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
+        let reports = self.plans.iter().flat_map(|plan| plan.describe(name));
         reports.update(|report| report.host_loops = self.host_loop.iter().len()).collect()
     }
 }

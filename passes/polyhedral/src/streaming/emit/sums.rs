@@ -2,13 +2,14 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use terrace_base::arith::{self, AtomicKind, CmpFPredicate, CmpIPredicate, Overflow};
+use terrace_base::arith::{self, AtomicKind, CmpFPredicate, CmpIPredicate, FastMath};
+use terrace_base::math;
 use terrace_core::prelude::{Attr, Type, Value};
 
 use super::values::Values;
 use crate::emit::{Builder, Truth};
 use crate::isl::Result;
-use crate::streaming::graph::{Combiner, Graph, Order, ReductionId};
+use crate::streaming::graph::{Combiner, Graph, Order, ReductionId, Step};
 use crate::streaming::space::Level;
 
 /// The position of a selection that has found nothing.
@@ -81,18 +82,8 @@ impl Sums {
                 let total = &mut self.0[&id][values.number(to, point)];
                 *total = match &reduction.combiner {
                     &Combiner::Select(order) => better(b, order, total, &operands, condition),
-                    Combiner::Fold { operation, subtracts, flags } => {
-                        let step = |total, (term, &subtracts)| match (operation.kind, subtracts) {
-                            (AtomicKind::AddF, false) => {
-                                arith::AddF::build(&mut b.rw, total, term, *flags).result(&b.rw)
-                            }
-                            (AtomicKind::AddF, true) => {
-                                arith::SubF::build(&mut b.rw, total, term, *flags).result(&b.rw)
-                            }
-                            (_, true) => arith::SubI::build(&mut b.rw, total, term, Overflow::NONE).result(&b.rw),
-                            (kind, false) => arith::combine(&mut b.rw, kind, total, term),
-                        };
-                        let next = operands.into_iter().zip(subtracts).fold(total[0], step);
+                    Combiner::Fold { operation, steps, flags } => {
+                        let next = take_steps(b, (operation.kind, *flags), steps, total[0], &operands);
                         vec![b.choose(condition, next, total[0])]
                     }
                 };
@@ -100,6 +91,26 @@ impl Sums {
         }
         Ok(())
     }
+}
+
+fn take_steps(
+    b: &mut Builder,
+    (kind, flags): (AtomicKind, FastMath),
+    steps: &[Step],
+    total: Value,
+    mut operands: &[Value],
+) -> Value {
+    steps.iter().fold(total, |total, step| {
+        let (rw, (own, rest)) = (&mut b.rw, operands.split_at(1 + usize::from(matches!(step, Step::AddProduct))));
+        operands = rest;
+        match (step, kind) {
+            (Step::AddProduct, _) => math::Fma::emit(rw, own[0], own[1], total),
+            (Step::Subtract, AtomicKind::AddF) => arith::SubF::build(rw, total, own[0], flags).result(rw),
+            (Step::Subtract, _) => arith::SubI::emit(rw, total, own[0]),
+            (Step::Combine, AtomicKind::AddF) => arith::AddF::build(rw, total, own[0], flags).result(rw),
+            (Step::Combine, _) => arith::combine(rw, kind, total, own[0]),
+        }
+    })
 }
 
 /// The parts of a result that changes no other.
@@ -129,7 +140,7 @@ fn identity(b: &mut Builder, graph: &Graph, id: ReductionId) -> Vec<Value> {
 fn compare(b: &mut Builder, order: Order, new: Value, old: Value) -> [Truth; 2] {
     let (high, low) = if order.if_greater { (new, old) } else { (old, new) };
     let tests = if new.ty(&b.rw).is_float(&b.rw) {
-        let test = |predicate| arith::CmpF::build(&mut b.rw, predicate, high, low, arith::FastMath::NONE).result(&b.rw);
+        let test = |predicate| arith::CmpF::build(&mut b.rw, predicate, high, low, FastMath::NONE).result(&b.rw);
         [CmpFPredicate::Ogt, CmpFPredicate::Oeq].map(test)
     } else {
         let greater = if order.is_unsigned { CmpIPredicate::Ugt } else { CmpIPredicate::Sgt };

@@ -1,0 +1,190 @@
+// Reductions along columns, alone and with those along rows.
+
+// RUN: %explain | FileCheck %s
+
+// Two sums in one pass, and a second pass that waits for them.
+// RUN: %check standardise --arg 512 --arg 256 --arg random:512x256 --arg random:2x256 %traffic 524288 launches=3 loads=2.55 stores=1.1
+// RUN: %check standardise --arg 1001 --arg 3 --arg random:1001x3 --arg random:2x3 %on-device
+// RUN: %check standardise --arg 0 --arg 5 --arg random:0x5 --arg random:2x5 %on-device
+// CHECK-LABEL: in @standardise: offloaded
+// CHECK-NEXT: kernel: streaming
+// CHECK-NEXT: for {{[0-9]+}} or more columns
+// CHECK-NEXT: reduces each column
+// CHECK: for other sizes
+// CHECK-NEXT: leaves partial results for each column
+func.func @standardise(%m: index, %n: index, %X: memref<?x?xf32>, %moments: memref<2x?xf32>) {
+  %0 = arith.index_cast %m : index to i64
+  %count = arith.sitofp %0 : i64 to f32
+  affine.for %j = 0 to %n {
+    %sum = arith.constant 0.0 : f32
+    %squares = arith.constant 0.0 : f32
+    %sum_1, %squares_1 = affine.for %i = 0 to %m iter_args(%sum_in = %sum, %squares_in = %squares) -> (f32, f32) {
+      %x = affine.load %X[%i, %j] : memref<?x?xf32>
+      %sum_2 = arith.addf %sum_in, %x fastmath<reassoc,contract,afn,arcp> : f32
+      %1 = arith.mulf %x, %x fastmath<reassoc,contract,afn,arcp> : f32
+      %squares_2 = arith.addf %squares_in, %1 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.yield %sum_2, %squares_2 : f32, f32
+    }
+    %2 = arith.divf %sum_1, %count fastmath<reassoc,contract,afn,arcp> : f32
+    affine.store %2, %moments[0, %j] : memref<2x?xf32>
+    %3 = arith.divf %squares_1, %count fastmath<reassoc,contract,afn,arcp> : f32
+    affine.store %3, %moments[1, %j] : memref<2x?xf32>
+  }
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %4 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %5 = affine.load %moments[0, %j] : memref<2x?xf32>
+      %6 = arith.subf %4, %5 fastmath<reassoc,contract,afn,arcp> : f32
+      %7 = affine.load %moments[1, %j] : memref<2x?xf32>
+      %8 = arith.constant 1.0 : f32
+      %9 = arith.addf %7, %8 fastmath<reassoc,contract,afn,arcp> : f32
+      %10 = math.rsqrt %9 fastmath<reassoc,contract,afn,arcp> : f32
+      %11 = arith.mulf %6, %10 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.store %11, %X[%i, %j] : memref<?x?xf32>
+    }
+  }
+  return
+}
+
+// A middle axis. With enough columns, a block takes all rows and there are no partial results.
+// RUN: %check middle --arg 5 --arg 33 --arg 12 --arg random:5x33x12 --arg random:5x12 %traffic 1 launches=2
+// RUN: sed 's/^  }$/& {terrace.least_columns = 1}/' %s | terrace run - --target sim --check --counters --entry middle \
+// RUN:   --arg 8 --arg 16 --arg 256 --arg random:8x16x256 --arg random:8x256 %traffic 131072 launches=1 loads=1.07 width=16
+// CHECK-LABEL: in @middle: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @middle(%l: index, %m: index, %n: index, %X: memref<?x?x?xf32>, %Y: memref<?x?xf32>) {
+  affine.for %i = 0 to %l {
+    affine.for %j = 0 to %m {
+      affine.for %k = 0 to %n {
+        %0 = affine.load %Y[%i, %k] : memref<?x?xf32>
+        %1 = affine.load %X[%i, %j, %k] : memref<?x?x?xf32>
+        %2 = arith.maxnumf %0, %1 fastmath<reassoc,contract,afn,arcp> : f32
+        affine.store %2, %Y[%i, %k] : memref<?x?xf32>
+      }
+    }
+  }
+  return
+}
+
+// The update joins the first product. The second needs all of that, and so a pass of its own.
+// RUN: %check gemver --arg 256 --arg random:256x256 --arg random:256 --arg random:256 --arg random:256 --arg random:256 --arg random:256 --arg random:256 %traffic 524288 launches=3 loads=3.3 stores=1.1
+// RUN: %check gemver --arg 37 --arg random:37x37 --arg random:37 --arg random:37 --arg random:37 --arg random:37 --arg random:37 --arg random:37 %on-device
+// CHECK-LABEL: in @gemver: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @gemver(%n: index, %A: memref<?x?xf64>, %u: memref<?xf64>, %v: memref<?xf64>, %w: memref<?xf64>, %x: memref<?xf64>, %y: memref<?xf64>, %z: memref<?xf64>) {
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to %n {
+      %0 = affine.load %A[%i, %j] : memref<?x?xf64>
+      %1 = affine.load %u[%i] : memref<?xf64>
+      %2 = affine.load %v[%j] : memref<?xf64>
+      %3 = arith.mulf %1, %2 fastmath<reassoc,contract,afn,arcp> : f64
+      %4 = arith.addf %0, %3 fastmath<reassoc,contract,afn,arcp> : f64
+      affine.store %4, %A[%i, %j] : memref<?x?xf64>
+    }
+  }
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to %n {
+      %5 = affine.load %x[%i] : memref<?xf64>
+      %6 = affine.load %A[%j, %i] : memref<?x?xf64>
+      %7 = affine.load %y[%j] : memref<?xf64>
+      %8 = arith.mulf %6, %7 fastmath<reassoc,contract,afn,arcp> : f64
+      %9 = arith.addf %5, %8 fastmath<reassoc,contract,afn,arcp> : f64
+      affine.store %9, %x[%i] : memref<?xf64>
+    }
+  }
+  affine.for %i = 0 to %n {
+    %10 = affine.load %x[%i] : memref<?xf64>
+    %11 = affine.load %z[%i] : memref<?xf64>
+    %12 = arith.addf %10, %11 fastmath<reassoc,contract,afn,arcp> : f64
+    affine.store %12, %x[%i] : memref<?xf64>
+  }
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to %n {
+      %13 = affine.load %w[%i] : memref<?xf64>
+      %14 = affine.load %A[%i, %j] : memref<?x?xf64>
+      %15 = affine.load %x[%j] : memref<?xf64>
+      %16 = arith.mulf %14, %15 fastmath<reassoc,contract,afn,arcp> : f64
+      %17 = arith.addf %13, %16 fastmath<reassoc,contract,afn,arcp> : f64
+      affine.store %17, %w[%i] : memref<?xf64>
+    }
+  }
+  return
+}
+
+// Both products in one loop over the rows.
+// RUN: %check atax --arg 256 --arg 1024 --arg random:256x1024 --arg random:1024 --arg random:1024 --arg random:256 %traffic 1048576 launches=2 loads=1.3
+// RUN: %check atax --arg 1000 --arg 10 --arg random:1000x10 --arg random:10 --arg random:10 --arg random:1000 %on-device
+// CHECK-LABEL: in @atax: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @atax(%m: index, %n: index, %A: memref<?x?xf32>, %x: memref<?xf32>, %y: memref<?xf32>, %t: memref<?xf32>) {
+  affine.for %j = 0 to %n {
+    %0 = arith.constant 0.0 : f32
+    affine.store %0, %y[%j] : memref<?xf32>
+  }
+  affine.for %i = 0 to %m {
+    %1 = arith.constant 0.0 : f32
+    affine.store %1, %t[%i] : memref<?xf32>
+    affine.for %j = 0 to %n {
+      %2 = affine.load %t[%i] : memref<?xf32>
+      %3 = affine.load %A[%i, %j] : memref<?x?xf32>
+      %4 = affine.load %x[%j] : memref<?xf32>
+      %5 = arith.mulf %3, %4 fastmath<reassoc,contract,afn,arcp> : f32
+      %6 = arith.addf %2, %5 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.store %6, %t[%i] : memref<?xf32>
+    }
+    affine.for %j = 0 to %n {
+      %7 = affine.load %y[%j] : memref<?xf32>
+      %8 = affine.load %A[%i, %j] : memref<?x?xf32>
+      %9 = affine.load %t[%i] : memref<?xf32>
+      %10 = arith.mulf %8, %9 fastmath<reassoc,contract,afn,arcp> : f32
+      %11 = arith.addf %7, %10 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.store %11, %y[%j] : memref<?xf32>
+    }
+  }
+  return
+}
+
+// Sums along rows, then a store and sums along columns.
+// RUN: %check norm_backward --arg 128 --arg 512 --arg random:128x512 --arg random:128x512 --arg random:512 --arg random:128x512 --arg random:512 --arg random:512 %traffic 262144 launches=2 loads=2.35 stores=1.1
+// CHECK-LABEL: in @norm_backward: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @norm_backward(%m: index, %n: index, %X: memref<?x?xf32>, %dY: memref<?x?xf32>, %gain: memref<?xf32>, %dX: memref<?x?xf32>, %dgain: memref<?xf32>, %dbias: memref<?xf32>) {
+  affine.for %i = 0 to %m {
+    %a = arith.constant 0.0 : f32
+    %b = arith.constant 0.0 : f32
+    %a_1, %b_1 = affine.for %j = 0 to %n iter_args(%a_in = %a, %b_in = %b) -> (f32, f32) {
+      %0 = affine.load %dY[%i, %j] : memref<?x?xf32>
+      %1 = affine.load %gain[%j] : memref<?xf32>
+      %2 = arith.mulf %0, %1 fastmath<reassoc,contract,afn,arcp> : f32
+      %a_2 = arith.addf %a_in, %2 fastmath<reassoc,contract,afn,arcp> : f32
+      %3 = affine.load %dY[%i, %j] : memref<?x?xf32>
+      %4 = affine.load %gain[%j] : memref<?xf32>
+      %5 = arith.mulf %3, %4 fastmath<reassoc,contract,afn,arcp> : f32
+      %6 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %7 = arith.mulf %5, %6 fastmath<reassoc,contract,afn,arcp> : f32
+      %b_2 = arith.addf %b_in, %7 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.yield %a_2, %b_2 : f32, f32
+    }
+    affine.for %j = 0 to %n {
+      %8 = affine.load %dY[%i, %j] : memref<?x?xf32>
+      %9 = affine.load %gain[%j] : memref<?xf32>
+      %10 = arith.mulf %8, %9 fastmath<reassoc,contract,afn,arcp> : f32
+      %11 = arith.subf %10, %a_1 fastmath<reassoc,contract,afn,arcp> : f32
+      %12 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %13 = arith.mulf %b_1, %12 fastmath<reassoc,contract,afn,arcp> : f32
+      %14 = arith.subf %11, %13 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.store %14, %dX[%i, %j] : memref<?x?xf32>
+      %15 = affine.load %dgain[%j] : memref<?xf32>
+      %16 = affine.load %dY[%i, %j] : memref<?x?xf32>
+      %17 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %18 = arith.mulf %16, %17 fastmath<reassoc,contract,afn,arcp> : f32
+      %19 = arith.addf %15, %18 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.store %19, %dgain[%j] : memref<?xf32>
+      %20 = affine.load %dbias[%j] : memref<?xf32>
+      %21 = affine.load %dY[%i, %j] : memref<?x?xf32>
+      %22 = arith.addf %20, %21 fastmath<reassoc,contract,afn,arcp> : f32
+      affine.store %22, %dbias[%j] : memref<?xf32>
+    }
+  }
+  return
+}
