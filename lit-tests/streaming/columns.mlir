@@ -188,3 +188,68 @@ func.func @norm_backward(%m: index, %n: index, %X: memref<?x?xf32>, %dY: memref<
   }
   return
 }
+
+// A sum whose old value the next sweep needs is stored after that, and once, however many blocks share its row or column.
+// RUN: %check late_stores --arg 3 --arg 3000 --arg random:3x3000 --arg random:3 --arg random:3000 --arg random:1 %on-device
+// RUN: %check late_columns --arg 40 --arg 36 --arg random:40x36 --arg random:36 %on-device
+func.func @late_stores(%m: index, %n: index, %X: memref<?x?xi32>, %r: memref<?xi32>, %c: memref<?xi32>, %total: memref<1xi32>) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %0 = affine.load %r[%i] : memref<?xi32>
+      %1 = affine.load %X[%i, %j] : memref<?x?xi32>
+      %2 = arith.addi %0, %1 : i32
+      affine.store %2, %r[%i] : memref<?xi32>
+    }
+  }
+  affine.for %i = 0 to %m {
+    %3 = affine.load %total[0] : memref<1xi32>
+    %4 = affine.load %r[%i] : memref<?xi32>
+    %5 = arith.addi %3, %4 : i32
+    affine.store %5, %total[0] : memref<1xi32>
+  }
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %6 = affine.load %X[%i, %j] : memref<?x?xi32>
+      %7 = affine.load %total[0] : memref<1xi32>
+      %8 = affine.load %r[%i] : memref<?xi32>
+      %9 = arith.muli %7, %8 : i32
+      %10 = affine.load %c[%j] : memref<?xi32>
+      %11 = arith.addi %9, %10 : i32
+      %12 = arith.addi %6, %11 : i32
+      affine.store %12, %X[%i, %j] : memref<?x?xi32>
+    }
+  }
+  affine.for %i = 0 to %m {
+    %13 = affine.load %r[%i] : memref<?xi32>
+    %14 = affine.load %total[0] : memref<1xi32>
+    %15 = arith.addi %13, %14 : i32
+    affine.store %15, %r[%i] : memref<?xi32>
+  }
+  affine.for %j = 0 to %n {
+    %16 = affine.load %c[%j] : memref<?xi32>
+    %17 = affine.load %total[0] : memref<1xi32>
+    %18 = arith.addi %16, %17 : i32
+    affine.store %18, %c[%j] : memref<?xi32>
+  }
+  return
+}
+
+func.func @late_columns(%m: index, %n: index, %X: memref<?x?xi32>, %c: memref<?xi32>) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %0 = affine.load %c[%j] : memref<?xi32>
+      %1 = affine.load %X[%i, %j] : memref<?x?xi32>
+      %2 = arith.addi %0, %1 : i32
+      affine.store %2, %c[%j] : memref<?xi32>
+    }
+  } {terrace.least_columns = 1}
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %3 = affine.load %X[%i, %j] : memref<?x?xi32>
+      %4 = affine.load %c[%j] : memref<?xi32>
+      %5 = arith.addi %3, %4 : i32
+      affine.store %5, %X[%i, %j] : memref<?x?xi32>
+    }
+  }
+  return
+}

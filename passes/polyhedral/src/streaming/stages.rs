@@ -113,7 +113,7 @@ pub fn stages(graph: &Graph, whole: Option<Level>) -> Option<Vec<Stage>> {
         waiting.extend(awaited.filter(|task| !waiting.contains(task)).collect_vec());
     }
     let (partial, finished, reloads) = Default::default();
-    let mut planner = Planner { graph, whole, waiting, partial, finished, reloads };
+    let mut planner = Planner { graph, waiting, partial, finished, reloads };
 
     let mut stages = Vec::<Stage>::new();
     while !planner.waiting.is_empty() {
@@ -121,7 +121,10 @@ pub fn stages(graph: &Graph, whole: Option<Level>) -> Option<Vec<Stage>> {
         // Stores that nothing waits for come last, when they can share a launch with most others.
         let urgency =
             |stage: &Stage| (stage.finishes.is_empty(), stage.completes.is_empty() && stage.starts.is_empty());
-        let stage = levels.into_iter().filter_map(|level| planner.propose(level)).min_by_key(urgency)?;
+        let stage = levels
+            .into_iter()
+            .filter_map(|level| planner.propose(level, whole.filter(|_| level == Level::ELEMENT)))
+            .min_by_key(urgency)?;
         planner.accept(&stage);
         stages.push(stage);
     }
@@ -136,7 +139,6 @@ pub fn stages(graph: &Graph, whole: Option<Level>) -> Option<Vec<Stage>> {
 
 struct Planner<'a> {
     graph: &'a Graph,
-    whole: Option<Level>,
     waiting: Vec<Task>,
     partial: Vec<ReductionId>,
     finished: Vec<ReductionId>,
@@ -144,12 +146,11 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// All that a launch at this level could do now, if that is anything.
-    fn propose(&self, level: Level) -> Option<Stage> {
+    /// All that a launch at this level could do now, if that is anything. It may also work at the level `whole`.
+    fn propose(&self, level: Level, whole: Option<Level>) -> Option<Stage> {
         let graph = self.graph;
         let finishes = self.partial.iter().copied().filter(|&id| graph.reductions[id].to == level).collect();
         let mut stage = Stage { level, finishes, reloads: self.reloads.clone(), ..Stage::default() };
-        let whole = self.whole.filter(|_| level == Level::ELEMENT);
         let mut waiting = self.waiting.clone();
         while let Some(index) = waiting.iter().position(|task| {
             // A column is only complete when the block has left all its elements behind.
@@ -167,6 +168,10 @@ impl Planner<'_> {
                 Task::Reduce(id) => stage.starts.push(id),
                 Task::Store(index) => stage.stores.push(index),
             }
+        }
+        // Only a reduction is worth keeping a row or a column in one block for, and without that none is its owner.
+        if whole.is_some() && stage.completes.is_empty() {
+            return self.propose(level, None);
         }
         // A store waits as long as a later launch needs what it would overwrite.
         loop {
