@@ -40,13 +40,16 @@ func.func @main() {
               %counter = memref.subview %bins[%bin] [1] [1] : memref<8xi64> to !element
               omp.atomic.update %counter : !element {
               ^bb0(%old: i64):
-                %new = arith.addi %one, %old : i64
+                %back = arith.constant -1 : i64
+                %new = arith.subi %old, %back : i64
                 omp.yield(%new : i64)
               }
               omp.atomic.update memory_order(relaxed) %level : memref<f32> {
               ^bb0(%old: f32):
                 %half = arith.constant 0.5 : f32
-                %new = arith.subf %old, %half : f32
+                %quarter = arith.mulf %half, %half : f32
+                %less = arith.subf %old, %quarter : f32
+                %new = arith.subf %less, %quarter : f32
                 omp.yield(%new : f32)
               }
               %set = arith.constant 2.5 : f64

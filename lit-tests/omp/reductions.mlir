@@ -12,6 +12,8 @@ omp.declare_reduction @add : i64 init {
   omp.yield(%sum : i64)
 }
 
+!element = memref<i64, strided<[], offset: 2>>
+
 // Keeps the value of the greater magnitude.
 omp.declare_reduction @largest : f32 init {
 ^bb0(%unused: f32):
@@ -180,8 +182,27 @@ func.func @main() {
   func.call @show(%rows) : (memref<8xi64>) -> ()
   func.call @take(%sum) : (memref<i64>) -> ()
 
+  // The variable is an element of an array.
+  // CHECK-NEXT: ( 0, 4950, 10000, 14850, 19800, 24750, 29700, 34650 )
+  %third = memref.subview %rows[2] [1] [1] : memref<8xi64> to !element
+  omp.target defaultmap(tofrom: scalar) {
+    omp.parallel {
+      omp.wsloop reduction(@add %third -> %own : !element) {
+        omp.loop_nest (%i) : index = (%c0) to (%c100) step (%c1) {
+          %old = memref.load %own[] : !element
+          %new = arith.addi %old, %one : i64
+          memref.store %new, %own[] : !element
+          omp.yield
+        }
+      }
+      omp.terminator
+    }
+    omp.terminator
+  }
+  func.call @show(%rows) : (memref<8xi64>) -> ()
+
   // A whole array is reduced.
-  // CHECK-NEXT: ( 13, 4963, 9913, 14863, 19812, 24762, 29712, 34662 )
+  // CHECK-NEXT: ( 13, 4963, 10013, 14863, 19812, 24762, 29712, 34662 )
   omp.target {
     omp.parallel {
       omp.wsloop reduction(byref @add_arrays %rows -> %own : memref<8xi64>) {

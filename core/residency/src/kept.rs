@@ -44,7 +44,12 @@ impl<D: Device> Environment<'_, D> {
         if !self.can_keep(&place) {
             return self.wait_at(&place, Access::Read).map(|()| None);
         }
-        let mut kept = self.take(view, &place)?;
+        let mut taken = self.take(view, &place)?;
+        if taken.is_none() {
+            self.make_room()?;
+            taken = self.take(view, &place)?;
+        }
+        let mut kept = taken.ok_or_else(|| D::error(&crate::no_room(place.span.end - place.span.start)))?;
         self.settle(&kept.span)?;
         for span in kept.valid.missing(&place.span).into_iter().filter(|_| fill) {
             self.device.copy(&kept.buffer, &span, Direction::ToDevice)?;
@@ -69,13 +74,13 @@ impl<D: Device> Environment<'_, D> {
         }
     }
 
-    /// Issues the transfers that a [`borrow`](Self::borrow) of `view` would make.
+    /// Issues the transfers that a [`borrow`](Self::borrow) of `view` would make, if there is room.
     pub fn prefetch(&mut self, view: &D::View, unless_present: bool) -> Result<(), D::Error> {
         let place = self.device.place(view)?;
         if !self.can_keep(&place) || unless_present && self.overlapping(&place.span).is_some() {
             return Ok(());
         }
-        let mut kept = self.take(view, &place)?;
+        let Some(mut kept) = self.take(view, &place)? else { return Ok(()) };
         for span in kept.valid.missing(&place.span) {
             self.settle(&span)?;
             self.start(&kept.buffer, place.base, span.clone(), Direction::ToDevice)?;
@@ -150,15 +155,16 @@ impl<D: Device> Environment<'_, D> {
         Ok(())
     }
 
-    /// Takes out of the books one copy that holds `place`, and all that the copies which overlap it held.
-    fn take(&mut self, view: &D::View, place: &Place) -> Result<Kept<D::Buffer>, D::Error> {
+    /// Takes out of the books one copy that holds `place`, and all that the copies which overlap it held. `None` if
+    /// there is no room.
+    fn take(&mut self, view: &D::View, place: &Place) -> Result<Option<Kept<D::Buffer>>, D::Error> {
         if let Some(index) = self.table.kept.iter().position(|kept| covers(&kept.span, &place.span)) {
-            return Ok(self.table.kept.remove(index));
+            return Ok(Some(self.table.kept.remove(index)));
         }
         let is_part = |kept: &Kept<D::Buffer>| overlap(&kept.span, &place.span);
         let parts = self.table.kept.iter().filter(|kept| is_part(kept));
         let span = parts.fold(place.span.clone(), |span, kept| hull(&span, &kept.span));
-        let buffer = self.allocate(view, &span)?;
+        let Some(buffer) = self.device.allocate(view, &span)? else { return Ok(None) };
         let mut whole =
             Kept { buffer, base: place.base, span, is_lent: false, valid: Spans::default(), dirty: Spans::default() };
         for part in self.table.kept.extract_if(.., |kept| is_part(kept)).collect::<Vec<_>>() {
@@ -170,7 +176,7 @@ impl<D: Device> Environment<'_, D> {
             part.dirty.iter().for_each(|span| whole.dirty.add(span));
             self.device.free(part.buffer)?;
         }
-        Ok(whole)
+        Ok(Some(whole))
     }
 
     /// A kept copy that is up to date throughout `span`.

@@ -50,11 +50,19 @@ fn verify_teams(op: Teams, ir: &Ir) -> Result<()> {
     verify_region(*op, ir)
 }
 
+/// The blocks that leave `region`, of which there must be some.
+fn exits(op: Op, ir: &Ir, region: Region) -> Result<Vec<Block>> {
+    let exits: Vec<_> = region.blocks(ir).iter().copied().filter(|block| block.successors(ir).is_empty()).collect();
+    ensure!(op, ir, !exits.is_empty(), "has a region with no exit");
+    Ok(exits)
+}
+
 /// Checks the clauses of a construct, and that `omp.terminator` is its only way out.
 pub(crate) fn verify_region(op: Op, ir: &Ir) -> Result<()> {
     clauses::verify(op, ir)?;
-    let mut exits = op.blocks(ir).filter(|block| block.successors(ir).is_empty());
-    exits.try_for_each(|block| check::terminator::<Terminator>(op, ir, block).map(drop))
+    exits(op, ir, op.region(ir, 0))?
+        .into_iter()
+        .try_for_each(|block| check::terminator::<Terminator>(op, ir, block).map(drop))
 }
 
 /// Runs its region in each thread of a new team, and waits for them all.
@@ -336,7 +344,7 @@ fn verify_loop_nest(op: LoopNest, ir: &Ir) -> Result<()> {
 
 /// Checks that each way out of `region` is an `omp.yield` of these types.
 pub(crate) fn verify_yields(op: Op, ir: &Ir, region: Region, types: &[Type]) -> Result<()> {
-    region.blocks(ir).iter().filter(|block| block.successors(ir).is_empty()).try_for_each(|&block| {
+    exits(op, ir, region)?.into_iter().try_for_each(|block| {
         let last = check::terminator::<Yield>(op, ir, block)?;
         check::types(*last, ir, "operands", last.values(ir), types)
     })

@@ -89,12 +89,10 @@ pub unsafe extern "C" fn terrace_lookup(mut words: *mut i64, or_null: u64) -> u6
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn terrace_prefetch(mut words: *mut i64, copy: u64, unless_present: u64) {
-    // SAFETY: the caller's promise.
-    or_exit(if copy == 0 {
-        Ok(())
-    } else {
-        unsafe { environment::prefetch(&next_view(&mut words), unless_present != 0) }
-    })
+    if copy != 0 {
+        // SAFETY: the caller's promise.
+        or_exit(unsafe { environment::prefetch(&next_view(&mut words), unless_present != 0) })
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -35,6 +35,7 @@ fn to_json(mut events: Vec<Event>) -> String {
     let (mut rows, mut records) = (Vec::<(Track, Vec<Instant>)>::new(), Vec::<Value>::new());
     for Event { track, name, bytes, time } in events {
         let (title, category) = describe(track);
+        let category = if name == "wait" { "wait" } else { category };
         rows.iter_mut().for_each(|(_, open)| open.retain(|&end| end > time.start));
         let fits = |(own, open): &(Track, Vec<Instant>)| {
             *own == track && open.last().is_none_or(|&end| track == Track::Host && time.end <= end)

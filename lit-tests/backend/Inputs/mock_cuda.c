@@ -74,7 +74,10 @@ static Buffer *holding(uint64_t address, size_t size) {
 static char *reach(const char *action, uint64_t address, size_t size) {
   Buffer *b = holding(address, size);
   if (!b) return NULL;
-  say("%s buffer%d[%zu to %zu]\n", action, (int)(b - buffers), address - b->address, address - b->address + size);
+  char thread[16];
+  pthread_getname_np(pthread_self(), thread, sizeof thread);
+  say("%s buffer%d[%zu to %zu]%s\n", action, (int)(b - buffers), address - b->address, address - b->address + size,
+      strcmp(thread, "terrace-courier") ? "" : " in the background");
   return b->bytes + (address - b->address);
 }
 

@@ -108,15 +108,14 @@ fn update(op: omp::AtomicUpdate, rw: &mut Rewriter) -> Result<Value> {
     }))
 }
 
-/// The one atomic instruction that does what `body` does, and its operand.
-fn as_instruction(body: Block, ir: &Ir) -> Option<(AtomicKind, Value)> {
-    let (only, old, last) = (body.first(ir)?, body.arg(ir, 0), body.last(ir)?);
-    let kind = match only.name(ir) {
-        arith::AddI::NAME => AtomicKind::AddI,
-        // The GPU's addition of `f32` would flush subnormal numbers.
-        arith::AddF::NAME if old.ty(ir) == Type::F64 || arith::fastmath(only, ir).contains(arith::FastMath::AFN) => {
-            AtomicKind::AddF
-        }
+/// The one atomic instruction that does what `body` does, and its operand. A loop of exchanges would take very long
+/// where many threads update one variable.
+fn as_instruction(body: Block, rw: &mut Rewriter) -> Option<(AtomicKind, Value)> {
+    let (only, old, last) = (body.first(rw)?, body.arg(rw, 0), body.last(rw)?);
+    let kind = match only.name(rw) {
+        arith::AddI::NAME | arith::SubI::NAME => AtomicKind::AddI,
+        arith::AddF::NAME | arith::SubF::NAME => AtomicKind::AddF,
+        arith::XOrI::NAME => AtomicKind::XOrI,
         arith::AndI::NAME => AtomicKind::AndI,
         arith::OrI::NAME => AtomicKind::OrI,
         arith::MaxSI::NAME => AtomicKind::MaxS,
@@ -125,7 +124,21 @@ fn as_instruction(body: Block, ir: &Ir) -> Option<(AtomicKind, Value)> {
         arith::MinUI::NAME => AtomicKind::MinU,
         _ => return None,
     };
-    let operand = only.operands(ir).iter().copied().find(|&operand| operand != old)?;
-    (only.next(ir) == Some(last) && last.operands(ir) == only.results(ir) && old.ty(ir) != Type::INDEX)
-        .then_some((kind, operand))
+    let operand = only.operands(rw).iter().copied().find(|&operand| operand != old)?;
+    let is_whole_body =
+        only.next(rw) == Some(last) && last.operands(rw) == only.results(rw) && old.ty(rw) != Type::INDEX;
+    if !is_whole_body || !only.has(rw, Traits::Commutative) && only.operand(rw, 0) != old {
+        return None;
+    }
+    Some((
+        kind,
+        match only.name(rw) {
+            arith::SubF::NAME => arith::NegF::emit(rw, operand),
+            arith::SubI::NAME => {
+                let zero = arith::int(rw, 0, old.ty(rw));
+                arith::SubI::emit(rw, zero, operand)
+            }
+            _ => operand,
+        },
+    ))
 }

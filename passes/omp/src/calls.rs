@@ -70,7 +70,8 @@ pub fn inline_in_constructs(function: Op, ir: &mut Ir, symbols: &mut SymbolTable
         let (before, rw) = (call.prev(ir), &mut Rewriter::before(ir, call));
         let copy = rw.clone_detached(*called, &mut Mapping::new());
         terrace_transforms::lower_affine(rw, copy)?;
-        let results = expand(copy.region(rw, 0), &call.args(rw).to_vec(), rw);
+        let args = call.args(rw).to_vec();
+        let results = expand(copy.region(rw, 0), &args, rw);
         for op in std::iter::successors(call.prev(rw), |op| op.prev(rw)).take_while(|&op| Some(op) != before) {
             gained += op.walk(rw).count();
             calls.extend(op.find_all::<func::Call>(rw));

@@ -200,12 +200,18 @@ fn list_captures(target: Target, scalars_by_reference: bool, ir: &mut Ir, symbol
     for global in target.find_all::<memref::GetGlobal>(ir) {
         ir.move_op(*global, Point::Before(*target));
     }
-    let captures = target.captures(ir);
-    if captures.iter().any(|value| value.ty(ir) == Type::INDEX && value.constant(ir).is_none()) {
-        // What is loaded in the region is no symbol to upstream.
+    // To upstream, a region's own values are neither dimensions nor symbols.
+    let is_affine = |op: &Op| op.dialect_name(ir) == "affine";
+    let is_valid = |value: &Value| {
+        value.ty(ir) != Type::INDEX
+            || value.constant(ir).is_some()
+            || value.is_defined_inside(ir, *target)
+                && value.def_op(ir).or(value.arg_owner(ir)).is_some_and(|op| is_affine(&op))
+    };
+    if !target.walk(ir).filter(is_affine).all(|op| op.operands(ir).iter().all(is_valid)) {
         terrace_transforms::lower_affine(ir, *target)?;
     }
-    captures.into_iter().try_for_each(|value| pass_in(target, value, scalars_by_reference, ir, symbols))
+    target.captures(ir).into_iter().try_for_each(|value| pass_in(target, value, scalars_by_reference, ir, symbols))
 }
 
 /// Makes the region get the outer `value` through a clause.

@@ -1,39 +1,71 @@
 //! Private copies and partial results, made by their recipes.
 
+use terrace_base::mixed::{self, Mixed};
 use terrace_base::{arith, memref};
 use terrace_core::prelude::*;
 use terrace_omp::clauses::Item;
 use terrace_omp::{DeclareReduction, Private};
 
 use crate::expand;
+use crate::loops::folded;
 
 /// The attribute of the load and the store of `variable = variable ⊕ part` in an independent loop. It names the recipe.
 pub const REDUCTION: &str = "terrace.reduction";
 
 /// The sizes that the type of `original` leaves open.
-pub fn dynamic_sizes(rw: &mut Rewriter, original: Value) -> Vec<Value> {
+fn dynamic_sizes(rw: &mut Rewriter, original: Value) -> Vec<Value> {
     let shape = memref::type_of(original, rw).shape.clone();
     (0..shape.len()).filter(|&dim| shape[dim] == DYNAMIC).map(|dim| memref::dim(rw, original, dim)).collect()
 }
 
-/// Row-major `memory` as a memref of the type of `original`.
-pub fn with_layout_of(rw: &mut Rewriter, memory: Value, original: Value) -> Result<Value> {
-    let wanted = original.ty(rw);
-    if memory.ty(rw) == wanted {
-        return Ok(memory);
+/// A new memref with the type and the sizes of `original`, in the row-major buffer that `allocate` makes.
+pub fn allocate_with(
+    rw: &mut Rewriter,
+    original: Value,
+    allocate: fn(&mut Rewriter, Type, &[Value]) -> Value,
+) -> Result<Value> {
+    let (ty, wanted) = (memref::type_of(original, rw).clone(), original.ty(rw));
+    if ty.layout.is_none() {
+        let sizes = dynamic_sizes(rw, original);
+        return Ok(allocate(rw, wanted, &sizes));
     }
-    let cast = memref::Cast::build(rw, memory, wanted);
     let no_copy =
-        |_| Diagnostic::error(rw.loc, format_args!("cannot make a copy with the layout of {}", wanted.show(rw)));
-    cast.definition(rw).verify.map_or(Ok(()), |verify| verify(*cast, rw)).map_err(no_copy).map(|()| cast.result(rw))
+        || Diagnostic::error(rw.loc, format_args!("cannot make a copy with the layout of {}", wanted.show(rw)));
+    let Strided { offset, strides } = ty
+        .strided(rw)
+        .filter(|layout| layout.strides.iter().all(|&stride| stride >= 0 || stride == DYNAMIC))
+        .ok_or_else(no_copy)?;
+    // What the type leaves open is chosen so that each stride steps over all that the later ones reach.
+    let (offset, zero, one) = (offset.max(0), arith::index(rw, 0), arith::index(rw, 1));
+    let mut reach = one;
+    let fixed_first = (0..ty.rank())
+        .rev()
+        .filter(|&dim| strides[dim] != DYNAMIC)
+        .chain((0..ty.rank()).rev().filter(|&dim| strides[dim] == DYNAMIC));
+    let sizes = mixed::merge(&ty.shape, &dynamic_sizes(rw, original));
+    let mut steps: Vec<_> = strides.iter().map(|&stride| Mixed::Static(stride)).collect();
+    for dim in fixed_first {
+        if strides[dim] == DYNAMIC {
+            steps[dim] = Mixed::Dynamic(reach);
+        }
+        let last = folded!(rw, MaxSI(folded!(rw, SubI(sizes[dim].value(rw), one)), zero));
+        reach = folded!(rw, AddI(reach, folded!(rw, MulI(last, steps[dim].value(rw)))));
+    }
+    let start = if ty.strided(rw).is_some_and(|layout| layout.offset == DYNAMIC) {
+        Mixed::Dynamic(zero)
+    } else {
+        Mixed::Static(offset)
+    };
+    let length = folded!(rw, AddI(reach, arith::index(rw, offset)));
+    let (shape, dynamic) = mixed::split(&[length.constant_int(rw).map_or(Mixed::Dynamic(length), Mixed::Static)]);
+    let flat = Type::memref(rw, &shape, ty.element);
+    let memory = allocate(rw, flat, &dynamic);
+    Ok(memref::ReinterpretCast::of(rw, memory, [&[start], &sizes, &steps], wanted).result(rw))
 }
 
 /// New memory on the stack with the type and the sizes of `original`.
 pub fn allocate_like(rw: &mut Rewriter, original: Value) -> Result<Value> {
-    let (sizes, dense) =
-        (dynamic_sizes(rw, original), MemRefType { layout: None, ..memref::type_of(original, rw).clone() }.intern(rw));
-    let memory = memref::Alloca::emit(rw, dense, &sizes);
-    with_layout_of(rw, memory, original)
+    allocate_with(rw, original, memref::Alloca::emit)
 }
 
 /// Makes a private copy at `start`, ends it at `end`, and returns it.

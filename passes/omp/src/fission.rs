@@ -15,11 +15,20 @@ use crate::loops::folded;
 /// Each member's part of a buffer is aligned for any element.
 const ALIGNMENT: i64 = 16;
 
-/// Splits up `body`, in which `member` stands for each number below `count`. The `serial` ops run one after another.
-pub fn loop_over_members(body: Block, member: Value, count: Value, serial: &FxHashSet<Op>, ir: &mut Ir) -> Result<()> {
+/// Splits up `body`, in which `member` stands for each number below `count`. The `serial` ops run one after another,
+/// and with `take_turns` all do.
+pub fn loop_over_members(
+    body: Block,
+    member: Value,
+    count: Value,
+    serial: &FxHashSet<Op>,
+    take_turns: bool,
+    ir: &mut Ir,
+) -> Result<()> {
     let stops = body.walk(ir).filter(|op| op.is::<omp::Barrier>(ir) || serial.contains(op));
     let around = stops.flat_map(|stop| stop.ancestors(ir).take_while(|&op| Some(op) != body.parent(ir)));
-    let mut fission = Fission { member, count, serial, control: around.collect(), stretches: Vec::new(), ir };
+    let mut fission =
+        Fission { member, count, serial, take_turns, control: around.collect(), stretches: Vec::new(), ir };
     for op in body.walk(fission.ir).filter(|op| fission.control.contains(op)).collect::<Vec<_>>() {
         fission.carry_in_memory(op)?;
     }
@@ -44,6 +53,7 @@ struct Fission<'a> {
     member: Value,
     count: Value,
     serial: &'a FxHashSet<Op>,
+    take_turns: bool,
     /// The ops with a barrier inside.
     control: FxHashSet<Op>,
     stretches: Vec<scf::For>,
@@ -125,7 +135,7 @@ impl Fission<'_> {
             {
                 open.into_iter().for_each(|stretch| self.ir.move_op(op, Point::Before(*stretch)));
             } else {
-                let stretch = *open.get_or_insert_with(|| self.stretch(op, true));
+                let stretch = *open.get_or_insert_with(|| self.stretch(op, !self.take_turns));
                 self.ir.move_op(op, end_of(stretch.body(self.ir).block(self.ir), self.ir));
             }
         }

@@ -25,7 +25,7 @@ mod workers;
 pub use captures::MapCaptures;
 pub use kernels::ToKernels;
 
-use terrace_base::{arith, builtin, scf};
+use terrace_base::{arith, builtin, func, scf};
 use terrace_core::prelude::*;
 use terrace_omp as omp;
 
@@ -48,6 +48,9 @@ impl Run for Lower {
         let (module, symbols) = (*module, &mut SymbolTables::new());
         let functions: Vec<_> =
             module.region(cx, 0).ops(cx).filter(|&op| !is_recipe(op, cx) && has_constructs(op, cx)).collect();
+        if let Some(stray) = functions.iter().find(|op| !op.is::<func::Func>(cx)) {
+            return Err(stray.error(cx, "cannot be lowered: OpenMP constructs must be in the module's own functions"));
+        }
         for target in module.find_all::<omp::Target>(cx) {
             captures::make_explicit(target, cx, symbols)?;
         }

@@ -125,9 +125,10 @@ fn map_globals(target: Target, ir: &mut Ir, symbols: &mut SymbolTables) -> Resul
 
 /// The region's own copy of a host variable.
 fn copy_of(target: Target, variable: Value, on_device: bool, rw: &mut Rewriter) -> Result<Value> {
-    let (start, Some(ty)) = (Point::Start(target.body(rw).block(rw)), variable.ty(rw).as_memref(rw).cloned()) else {
+    if variable.ty(rw).as_memref(rw).is_none() {
         return Ok(variable);
-    };
+    }
+    let start = Point::Start(target.body(rw).block(rw));
     if Kind::of(variable.ty(rw), rw) == Some(Kind::Scalar) {
         let value = memref::load(rw, variable, &[]);
         return rw.at(start, |rw| {
@@ -139,10 +140,9 @@ fn copy_of(target: Target, variable: Value, on_device: bool, rw: &mut Rewriter) 
             copies::allocate_like(rw, variable).inspect(|&copy| _ = memref::Copy::build(rw, variable, copy))
         });
     }
-    let sizes = copies::dynamic_sizes(rw, variable);
-    let dense = MemRefType { layout: None, ..ty }.intern(rw);
-    let copy = gpu::Alloc::emit(rw, dense, &sizes);
+    let copy = copies::allocate_with(rw, variable, gpu::Alloc::emit)?;
     gpu::Memcpy::build(rw, &[], copy, variable, None);
-    rw.at(Point::After(*target), |rw| gpu::Dealloc::build(rw, &[], copy, None));
-    copies::with_layout_of(rw, copy, variable)
+    let buffer = copy.view_root(rw);
+    rw.at(Point::After(*target), |rw| gpu::Dealloc::build(rw, &[], buffer, None));
+    Ok(copy)
 }

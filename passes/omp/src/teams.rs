@@ -136,6 +136,13 @@ impl Lowering<'_> {
         let is_threads = op.is::<omp::Parallel>(self.ir);
         let is_one =
             is_threads && around.threads.is_some() || asked.is_some_and(|asked| asked.constant_int(self.ir) == Some(1));
+        // A reduction inside the teams may name a variable that they share, and only a team's threads take turns.
+        let is_shared = |variable: &Value| !variable.view_root(self.ir).is_defined_inside(self.ir, op);
+        let take_turns = !is_threads
+            && op
+                .region(self.ir, 0)
+                .walk(self.ir)
+                .any(|inner| clauses::operands(inner, self.ir, "reduction_vars").iter().any(is_shared));
         let size = match asked {
             _ if is_one => Size::One,
             Some(asked) if self.can_tell_size(op)? => {
@@ -155,7 +162,7 @@ impl Lowering<'_> {
         let block = op.region(self.ir, 0).block(self.ir);
         self.make_copies(op, [Point::Start(block), end_of(block, self.ir)], matches!(size, Size::Counted { .. }))?;
         if let Size::Counted { member, count } = size {
-            fission::loop_over_members(block, member, count, &self.serial, self.ir)?;
+            fission::loop_over_members(block, member, count, &self.serial, take_turns, self.ir)?;
         }
         let rw = &mut Rewriter::before(self.ir, op);
         rw.inline_block(block, &[]);

@@ -42,6 +42,7 @@ fn claim_managed(t: &mut Translator, arguments: &[Value]) {
 
 fn launch(op: Launch, t: &mut Translator) -> Result<()> {
     let (ir, body) = (t.ir, op.body(t.ir));
+    super::memory::wait_unless_async(t, op.dependencies(ir), op.token(ir));
     let captures = op.captures(ir);
     let name = op.function(ir).map_or_else(|| format!("at {}", op.loc(ir).show(ir)), |name| format!("@{name}"));
     let kernel = t.outline(name, |t| {

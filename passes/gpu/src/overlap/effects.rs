@@ -175,7 +175,7 @@ impl Effects {
                 || op.interface::<dyn CallLike>(ir).is_some()
                 || op.is::<memref::Copy>(ir)
         };
-        op.walk(ir).any(|op| is_long(op) || op.dialect_name(ir) == "omp") && !self.has_device_work(op, ir)
+        op.walk(ir).any(|op| (is_long(op) || op.dialect_name(ir) == "omp") && !self.has_device_work(op, ir))
     }
 
     /// The host's own accesses in `root`, by places that can be named in front of it.

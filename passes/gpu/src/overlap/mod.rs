@@ -107,7 +107,9 @@ fn may_gain(function: func::Func, effects: &Effects, ir: &Ir) -> bool {
             .is_none_or(|unmap| maps.iter().all(|map| map.block(ir) == unmap.block(ir) && map.is_before(ir, **unmap)));
     function.walk(ir).any(is_other_transfer)
         || !maps.is_empty()
-            && (!is_one_region || body.blocks(ir).len() > 1 || body.ops(ir).any(|op| effects.is_host_work(op, ir)))
+            && (!is_one_region
+                || body.blocks(ir).len() > 1
+                || body.ops(ir).any(|op| !op.contains(ir, *maps[0]) && effects.is_host_work(op, ir)))
 }
 
 /// Marks the transfers that may be left in flight, and returns the ops that issue them.
