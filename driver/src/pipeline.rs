@@ -100,11 +100,12 @@ impl Settings {
     fn preparation(&self, registry: &Registry) -> Result<Pipeline> {
         let calls = (self.target != Target::Interp).then_some("libm-to-math,inline{only-in-loops}");
         let openmp = match self.target {
-            Target::Interp => "omp-map-captures",
-            Target::Cpu => "omp-lower{host}",
-            Target::Cuda | Target::Sim => "omp-lower",
+            Target::Interp => None,
+            Target::Cpu => Some("omp-lower{host}"),
+            Target::Cuda | Target::Sim => Some("omp-lower"),
         };
-        let passes = [calls, Some(openmp), self.fast_math.then_some("fast-math")];
+        // Inlining may give two variables one name, so captures are listed before it.
+        let passes = [Some("omp-map-captures"), calls, openmp, self.fast_math.then_some("fast-math")];
         Pipeline::parse(registry, &passes.into_iter().flatten().join(","))
     }
 

@@ -35,6 +35,17 @@ func.func private @show(%a: memref<8xi64>) {
   return
 }
 
+// Its two variables stay two, even where it is inlined and given one.
+func.func private @shift(%from: memref<8xi64>, %to: memref<8xi64>) {
+  %map = omp.map.info var_ptr(%from : memref<8xi64>, i64) map_clauses(to) capture(ByRef) -> memref<8xi64>
+  omp.target map_entries(%map -> %source : memref<8xi64>) {
+    %value = affine.load %source[7] : memref<8xi64>
+    affine.store %value, %to[0] : memref<8xi64>
+    omp.terminator
+  }
+  return
+}
+
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -105,6 +116,12 @@ func.func @main() {
       omp.terminator
     }
     omp.terminator
+  }
+  func.call @show(%a) : (memref<8xi64>) -> ()
+
+  // CHECK-NEXT: ( 7, 1, 2, 3, 4, 5, 6, 7 )
+  affine.for %twice = 0 to 2 {
+    func.call @shift(%a, %a) : (memref<8xi64>, memref<8xi64>) -> ()
   }
   func.call @show(%a) : (memref<8xi64>) -> ()
   memref.dealloc %a : memref<8xi64>

@@ -1,5 +1,5 @@
 // What cannot run is a located error.
-// RUN: terrace opt %s --omp-lower --omp-to-kernels --split-input-file --verify-diagnostics -o /dev/null
+// RUN: terrace opt %s --omp-map-captures --omp-lower --omp-to-kernels --split-input-file --verify-diagnostics -o /dev/null
 
 // expected-error @below {{must be in the module's own functions}}
 omp.barrier

@@ -212,7 +212,7 @@ impl Check<'_> {
         };
         // A target region has no copies of its own on the CPU, nor in managed memory.
         let openmp = match reference {
-            Target::Cpu => "omp-lower{host}",
+            Target::Cpu => "omp-map-captures,omp-lower{host}",
             _ if target == Target::Cpu || self.memory == Memory::Managed => "omp-map-captures{host}",
             _ => "omp-map-captures",
         };

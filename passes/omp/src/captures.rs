@@ -26,7 +26,7 @@ impl Run for MapCaptures {
     }
 }
 
-pub fn make_explicit(target: Target, ir: &mut Ir, symbols: &mut SymbolTables) -> Result<()> {
+fn make_explicit(target: Target, ir: &mut Ir, symbols: &mut SymbolTables) -> Result<()> {
     check_clauses(target, ir, symbols)?;
     let by_reference = target.defaultmap_tofrom_scalar(ir);
     target.set_defaultmap_tofrom_scalar(ir, false);

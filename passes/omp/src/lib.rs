@@ -25,7 +25,7 @@ mod workers;
 pub use captures::MapCaptures;
 pub use kernels::ToKernels;
 
-use terrace_base::{arith, builtin, func, scf};
+use terrace_base::{arith, builtin, ensure, func, scf};
 use terrace_core::prelude::*;
 use terrace_omp as omp;
 
@@ -36,7 +36,8 @@ pub fn register(registry: &mut Registry) {
 
 /// Lowers target regions to `offload` ops and loops, and other constructs to loops and plain `omp.wsloop`s.
 ///
-/// `affine-to-gpu` can then take the loops in target regions, and `omp-to-kernels` must follow it.
+/// It follows `omp-map-captures`. `affine-to-gpu` can then take the loops in target regions, and `omp-to-kernels` must
+/// follow that.
 #[pass("omp-lower", on = builtin::Module)]
 pub struct Lower {
     /// Run target regions on the host, in its memory.
@@ -52,7 +53,8 @@ impl Run for Lower {
             return Err(stray.error(cx, "cannot be lowered: OpenMP constructs must be in the module's own functions"));
         }
         for target in module.find_all::<omp::Target>(cx) {
-            captures::make_explicit(target, cx, symbols)?;
+            let is_explicit = target.captures(cx).is_empty() && !target.defaultmap_tofrom_scalar(cx);
+            ensure!(target, cx, is_explicit, "must have its captures listed first, by omp-map-captures");
         }
         for &function in &functions {
             calls::inline_in_constructs(function, cx, symbols)?;
