@@ -58,7 +58,9 @@ def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
     if target == "cpu-interp":
         # The interpreter also stops at a read that is out of bounds or uninitialised.
         options = ["--affine-to-cpu=always masks vector-bytes=32 l1-bytes=256 l2-bytes=2048"]
-        done = subprocess.run(["terrace", "opt", "-", *options], check=False, input=text, text=True, capture_output=True)
+        done = subprocess.run(
+            ["terrace", "opt", "-", *options], check=False, input=text, text=True, capture_output=True
+        )
         return done if done.returncode else run(done.stdout, "interp")
     name, _, variant = target.partition("-")
     options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(name, [])
