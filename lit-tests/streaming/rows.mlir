@@ -4,7 +4,7 @@
 
 // A row gets part of a warp or several warps, with or without wide accesses, or is empty.
 // RUN: %check layer_norm --arg 37 --arg 11 --arg random:37x11 --arg random:11 --arg random:11 --arg random:37x11 %on-device
-// RUN: %check layer_norm --arg 5 --arg 1032 --arg random:5x1032 --arg random:1032 --arg random:1032 --arg random:5x1032 %traffic 10320 launches=1 stores=1
+// RUN: %check layer_norm --arg 5 --arg 1032 --arg random:5x1032 --arg random:1032 --arg random:1032 --arg random:5x1032 %traffic 10320 launches=1 stores=1.04
 // RUN: %check layer_norm --arg 3 --arg 1031 --arg random:3x1031 --arg random:1031 --arg random:1031 --arg random:3x1031 %on-device
 // RUN: %check layer_norm --arg 4 --arg 0 --arg random:4x0 --arg random:0 --arg random:0 --arg random:4x0 %on-device
 // CHECK-LABEL: in @layer_norm: offloaded

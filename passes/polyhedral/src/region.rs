@@ -79,7 +79,7 @@ impl Region {
 
     /// Each nest comes with the choices for its kernels. Each step gets `budget` operations for each nest.
     pub fn plan(ir: &Ir, model: &Model, nests: Vec<(PlannedNest, Choices)>, budget: u64) -> Result<Self> {
-        let (nests, choices): (Vec<_>, Vec<_>) = nests.into_iter().unzip();
+        let (mut nests, choices): (Vec<_>, Vec<_>) = nests.into_iter().unzip();
         let (mut parts, mut temporaries) = (Vec::new(), BTreeMap::new());
         // The nests from `untaken` to `next` run as kernels of points.
         let (mut untaken, mut next) = (0, 0);
@@ -100,6 +100,8 @@ impl Region {
                 let results = nests[next..next + count].iter().flat_map(PlannedNest::results);
                 temporaries.extend(results.map(|array| (array, Storage::Device { dims: Vec::new() })));
                 parts.push(Part { nests: next..next + count, method: Method::Scheme(scheme) });
+                // Their schedules are not used, so it does not matter how those were found.
+                nests[next..next + count].iter_mut().for_each(|nest| nest.simpler_because = None);
                 next += count;
             }
             untaken = next;

@@ -81,7 +81,9 @@ impl Needs {
             reread: loads
                 .iter()
                 .copied()
-                .filter(|id| by_pass.iter().filter(|pass| pass.contains(id)).count() > 1)
+                .filter(|id| {
+                    graph.nodes[*id].inputs.is_empty() && by_pass.iter().filter(|pass| pass.contains(id)).count() > 1
+                })
                 .collect(),
         };
         let Some(along) = space.columns.last().filter(|_| stage.level == Level::ELEMENT) else { return Ok(needs) };

@@ -22,6 +22,8 @@ pub const BYTES_IN_FLIGHT: i64 = 64;
 pub const STAYING_THREADS: i64 = 512;
 const MANY_REGISTERS: i64 = REGISTERS / STAYING_THREADS;
 const MOST_POINTS: i64 = 32;
+/// Of one array, that a thread has in flight while it fills shared memory.
+const MOST_ACCESSES: i64 = 6;
 /// Bounds the instructions of a thread's unrolled points.
 const MOST_WORK: i64 = 1280;
 /// A point with more work than this hides latency by itself.
@@ -84,6 +86,8 @@ pub struct Shape {
     /// The loads that go through shared memory, and how many elements of each it has room for.
     pub shared: Vec<NodeId>,
     pub room: i64,
+    /// How many chunks of a long row are loaded into it together.
+    pub chunks_at_a_time: i64,
     pub shared_bytes: i64,
 }
 
@@ -122,6 +126,7 @@ impl Dealer<'_> {
             stays: false,
             shared,
             room: 0,
+            chunks_at_a_time: 1,
             shared_bytes: 0,
         }
     }
@@ -190,9 +195,13 @@ impl Dealer<'_> {
             self.choices.shared_bytes.min(self.choices.device.block_shared_bytes - CACHE_BYTES) - SCRATCH_BYTES;
         let chunk = threads * shape.columns;
         let needed = self.group.space.count(Level::COLUMN).map_or(i64::MAX, |length| (length - 1) / chunk + 1);
-        let room = (budget / (kept.max(1) * chunk)).min(needed) * chunk;
+        let fitting = (budget / (kept.max(1) * chunk)).min(needed);
+        let wanted =
+            (self.bytes * MOST_THREADS / (kept.max(1) * chunk)).min(MOST_ACCESSES * shape.vector / shape.columns);
+        let chunks_at_a_time = (1..=wanted).rfind(|count| fitting % count <= fitting / 8).unwrap_or(1);
+        let room = fitting / chunks_at_a_time * chunks_at_a_time * chunk;
         let shared = needs.reread.iter().copied().filter(|_| room > 0).collect();
-        Shape { threads, team: Team::Of(threads), shared, room, ..shape }
+        Shape { threads, team: Team::Of(threads), shared, room, chunks_at_a_time, ..shape }
     }
 
     pub fn columns(&self, needs: &Needs) -> Shape {

@@ -47,44 +47,47 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// Keeps what this pass is the first to load of a chunk, and takes what an `earlier` one has kept. A thread only
-    /// reads what it has written itself, so this needs no barrier.
-    pub(super) fn use_cache(
-        &self,
-        b: &mut Builder,
-        values: &mut Values,
-        (pass, earlier): (&Pass, &[Pass]),
-        chunk: &Linear,
-    ) -> Result<()> {
+    /// Loads as much of the row as shared memory holds, with nothing to compute between the loads. A thread only reads
+    /// what it has written itself, so this needs no barrier.
+    pub(super) fn fill_cache(&self, b: &mut Builder, values: &Values) -> Result<()> {
+        let Kernel { shape, geometry, .. } = self.kernel;
+        let end = b.min(&geometry.chunks, &(shape.room / (shape.threads * shape.columns)).into());
+        b.repeat((&0.into(), &(&end + -1)), shape.chunks_at_a_time, |b, first| {
+            let chunks = (0..shape.chunks_at_a_time).map(|chunk| &first + chunk);
+            let mut values = values.clone();
+            values.columns =
+                chunks.flat_map(|chunk| self.columns.places(b, &chunk, &self.block.lane, shape.columns)).collect();
+            values.compute(b, shape.shared.clone())?;
+            for &id in &shape.shared {
+                let (buffer, addresses) = self.cache(b, &values, id);
+                b.store(buffer, &addresses, &values.nodes[&id]);
+            }
+            Ok(())
+        })
+    }
+
+    /// Takes what a pass needs of a chunk from shared memory, if it is there.
+    pub(super) fn use_cache(&self, b: &mut Builder, values: &mut Values, pass: &Pass, chunk: &Linear) -> Result<()> {
         let shape = self.kernel.shape;
-        let loaded_by = |passes: &[Pass]| values.missing(passes.iter().flat_map(|pass| pass.roots.clone()));
-        let (before, now) = (loaded_by(earlier), loaded_by(std::slice::from_ref(pass)));
-        let (kept, new): (Vec<NodeId>, Vec<NodeId>) =
-            shape.shared.iter().copied().filter(|id| now.contains(id)).partition(|id| before.contains(id));
-        let start = chunk * (shape.threads * shape.columns);
-        let fits = b.compare(&start, Comparison::Below, &shape.room.into());
-        let addresses = values.columns.iter().map(|place| vec![&start + &place.offset]).collect_vec();
-        let buffer = |b: &Builder, values: &Values, id: NodeId| {
-            let alignment = values.alignment(b, Level::ELEMENT, self.graph.nodes[id].ty);
-            Buffer { memref: self.shared[&id], alignment, kind: Kind::Plain }
-        };
-        for id in kept {
-            let types = vec![self.graph.nodes[id].ty; addresses.len()];
-            let loaded = b.branch(fits, &types, |b, fits| {
+        let fits = b.compare(&(chunk * (shape.threads * shape.columns)), Comparison::Below, &shape.room.into());
+        for id in values.missing(pass.roots.clone()).into_iter().filter(|id| shape.shared.contains(id)) {
+            let loaded = b.branch(fits, &vec![self.graph.nodes[id].ty; values.columns.len()], |b, fits| {
                 if fits {
-                    return Ok(b.load(buffer(b, values, id), &addresses));
+                    let (buffer, addresses) = self.cache(b, values, id);
+                    return Ok(b.load(buffer, &addresses));
                 }
                 let mut values = values.clone();
                 values.compute(b, [id]).map(|()| values.nodes[&id].clone())
             })?;
             values.nodes.insert(id, loaded);
         }
-        values.compute(b, pass.roots.clone())?;
-        new.into_iter().try_for_each(|id| {
-            b.when(fits, |b| {
-                b.store(buffer(b, values, id), &addresses, &values.nodes[&id]);
-                Ok(())
-            })
-        })
+        Ok(())
+    }
+
+    /// Where a load's values are kept for the thread's columns.
+    fn cache(&self, b: &Builder, values: &Values, id: NodeId) -> (Buffer, Vec<Address>) {
+        let alignment = values.alignment(b, Level::ELEMENT, self.graph.nodes[id].ty);
+        let addresses = values.columns.iter().map(|place| vec![place.index.clone()]).collect();
+        (Buffer { memref: self.shared[&id], alignment, kind: Kind::Plain }, addresses)
     }
 }

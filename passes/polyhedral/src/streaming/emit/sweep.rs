@@ -110,11 +110,13 @@ impl Sweep<'_> {
             let gathered = self.gather(b, &values, level)?;
             values.reduced.extend(self.block.combine(b, gathered, &self.block.lane, turn)?.0);
         }
-        let passes = stage.passes(graph);
-        for (index, pass) in passes.iter().enumerate() {
+        if shape.layout == Layout::LongRows && !shape.shared.is_empty() {
+            self.fill_cache(b, &values)?;
+        }
+        for (index, pass) in stage.passes(graph).iter().enumerate() {
             let along_row = pass.reductions.iter().copied().filter(|&id| graph.reductions[id].to == Level::ROW);
             sums.0.extend(Sums::start(b, &values, along_row).0);
-            sums = self.pass(b, &mut values, (pass, &passes[..index]), band, sums)?;
+            sums = self.pass(b, &mut values, (pass, index == 0), band, sums)?;
             for (id, parts) in self.block.combine(b, sums.take(graph, Level::ROW), &self.block.lane, turn)?.0 {
                 if stage.starts.contains(&id) {
                     let target = (&results.partial[&id].0[..], std::slice::from_ref(&self.across));
@@ -160,12 +162,12 @@ impl Sweep<'_> {
         Ok(())
     }
 
-    /// One pass over the team's columns, after the `earlier` ones.
+    /// One pass over the team's columns.
     fn pass(
         &self,
         b: &mut Builder,
         values: &mut Values,
-        (pass, earlier): (&Pass, &[Pass]),
+        (pass, is_first): (&Pass, bool),
         band: &Linear,
         mut sums: Sums,
     ) -> Result<Sums> {
@@ -175,7 +177,7 @@ impl Sweep<'_> {
             sums.add(b, values, &pass.reductions)?;
             values.store(b, &pass.stores)
         };
-        if shape.layout == Layout::Rows && !earlier.is_empty() && pass.reductions.is_empty() {
+        if shape.layout == Layout::Rows && !is_first && pass.reductions.is_empty() {
             // A run at a time, so that the values of the columns need few registers.
             values.prepare(b, pass.roots.clone(), Level::ROW)?;
             let own = values
@@ -201,7 +203,7 @@ impl Sweep<'_> {
             |b, chunk, carried| -> Result<_> {
                 let (mut values, mut sums) = (values.clone(), sums.with(carried));
                 values.columns = self.columns.places(b, &chunk, &self.block.lane, shape.columns);
-                self.use_cache(b, &mut values, (pass, earlier), &chunk)?;
+                self.use_cache(b, &mut values, pass, &chunk)?;
                 run(b, &mut values, &mut sums).map(|()| sums.flat())
             },
         )?;
