@@ -145,7 +145,7 @@ fn with_wavefronts(
     if let Some(statements) = rewritten {
         let (dependences, source) =
             (Accesses::of(model, &statements).dependences()?, SourceNest { statements, ..source.clone() });
-        if let Some(planned) = with_wavefronts(ir, model, &source, &dependences, choices)? {
+        if let Ok(Some(planned)) = with_wavefronts(ir, model, &source, &dependences, choices) {
             return Ok(Some(PlannedNest { written: nest.to_vec(), ..planned }));
         }
     }
