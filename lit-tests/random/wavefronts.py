@@ -111,7 +111,9 @@ class WavefrontGenerator(Generator):
     def finish(self, source: tuple[Array, Point], target: tuple[Array, Point], *others: tuple[Array, Point]) -> None:
         values = [self.load(*place) for place in [source, *others]]
         divides = is_float(self.usual) and len(values) == 2
-        self.store(scalars.binary(self, self.usual, *values, "divf") if divides else self.mix(values * 2), *target)
+        self.store(
+            scalars.binary(self, self.usual, values[0], values[1], "divf") if divides else self.mix(values * 2), *target
+        )
 
     def solve(self) -> None:
         """A triangular system, with one right-hand side or several."""

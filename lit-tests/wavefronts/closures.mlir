@@ -73,3 +73,27 @@ func.func @weighted(%n: index, %D: memref<?x?xi32>, %W: memref<?xi32>) {
   }
   return
 }
+
+// Where the pivots do not change, a step is parallel as it is.
+// RUN: %check off_the_pivots --arg 11 --arg random:11x11 2>&1 | grep '^all kernels: launches=11 '
+func.func @off_the_pivots(%n: index, %D: memref<?x?xi32>) {
+  affine.for %k = 0 to %n {
+    affine.for %i = 0 to %n {
+      affine.for %j = 0 to %n {
+        affine.if affine_set<(k, i) : (k - i == 0)>(%k, %i) {
+        } else {
+          affine.if affine_set<(k, j) : (k - j == 0)>(%k, %j) {
+          } else {
+            %own = affine.load %D[%i, %j] : memref<?x?xi32>
+            %left = affine.load %D[%i, %k] : memref<?x?xi32>
+            %above = affine.load %D[%k, %j] : memref<?x?xi32>
+            %product = arith.muli %left, %above : i32
+            %new = arith.subi %own, %product : i32
+            affine.store %new, %D[%i, %j] : memref<?x?xi32>
+          }
+        }
+      }
+    }
+  }
+  return
+}

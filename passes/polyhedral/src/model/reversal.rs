@@ -7,7 +7,8 @@ use super::updates::Update;
 use super::{Access, Model, Statement, StatementId};
 use crate::isl::{Formula, Result, Term, Var};
 
-/// The statements of a nest with the innermost loop of each of `chosen` reversed, or `None` if that is allowed for none.
+/// The statements of a nest with the innermost loop of each of `chosen` reversed, or `None` if that is allowed for
+/// none.
 pub fn reverse_reductions(
     ir: &Ir,
     model: &mut Model,

@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::{Kernel, statements};
 use crate::dependences::{Accesses, access_relation};
-use crate::isl::{Relation, Term};
+use crate::isl::{Formula, Relation, Term};
 use crate::model::{Model, StatementId};
 use crate::nest::{self, Nest};
 use crate::refusal::{Refusal, Result};
 
-/// Each pair of conflicting instances must be in launches that keep its order, or at one point of one launch,
-/// where the order is the source's.
+/// Each instance must be in a launch. Each pair of conflicting ones must be in launches that keep its order, or at one
+/// point of one launch, where the order is the source's.
 pub fn check(model: &Model, schedule: &[Nest<Kernel>]) -> Result<()> {
     let depth = nest::depth(schedule);
     let rank = nest::leaves(schedule).map(|kernel| kernel.point.len()).max().unwrap_or(0);
@@ -21,6 +21,13 @@ pub fn check(model: &Model, schedule: &[Nest<Kernel>]) -> Result<()> {
             let point = place.point.iter().cloned().pad_using(rank, |_| Term::from(0));
             threads.push(model.placing(id, &launch.iter().cloned().chain(point).collect_vec()));
             launches.push(model.placing(id, &launch));
+        }
+    }
+    for id in statements(schedule) {
+        let places = nest::leaves(schedule).filter_map(|kernel| kernel.statements.get(&id));
+        let launched = Formula::any(places.map(|place| Formula::all(place.launch.iter().map(Term::defined))));
+        if !model.statements[id].domain.implies(&launched)? {
+            return Err(Refusal::new("the schedule leaves out some iterations"));
         }
     }
     let conflicts = Accesses::of(model, &statements(schedule)).conflicts();

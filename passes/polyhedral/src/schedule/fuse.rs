@@ -48,8 +48,13 @@ fn fuse_inside(model: &Model, schedule: Schedule, host: &[Var]) -> Result<Schedu
 /// Fusion is legal if every conflict between the two, within one iteration of the host loops, then stays at one point.
 fn alignment(model: &Model, first: &Kernel, second: &Kernel, host: &[Var]) -> Result<Option<Vec<usize>>> {
     let rank = first.point.len();
-    let has_relay = first.relay.is_some() || second.relay.is_some();
-    if has_relay || rank != second.point.len() || first.statements.len() + second.statements.len() > MOST_STATEMENTS {
+    // A kernel has one place for each of its statements.
+    let shares_a_statement = first.statements.keys().any(|id| second.statements.contains_key(id));
+    let must_stay_apart = shares_a_statement || first.relay.is_some() || second.relay.is_some();
+    if must_stay_apart
+        || rank != second.point.len()
+        || first.statements.len() + second.statements.len() > MOST_STATEMENTS
+    {
         return Ok(None);
     }
     if rank == 0 {

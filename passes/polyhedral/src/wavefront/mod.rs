@@ -1,8 +1,8 @@
 //! Nests whose only parallelism is along wavefronts, or that would need a launch for each step of an elimination.
 //!
 //! Each group of statements that depend on each other in a cycle is looked at by itself. One that is a [`recurrence`],
-//! an [`elimination`] or a [`closure`] becomes a *relay*: a launch whose tiles wait for each other. The rest of the nest
-//! becomes ordinary kernels.
+//! an [`elimination`] or a [`closure`] becomes a *relay*: a launch whose tiles wait for each other. The rest of the
+//! nest becomes ordinary kernels.
 
 mod closure;
 mod copies;

@@ -123,7 +123,8 @@ impl Closure {
         (self.tile / 2).min(16)
     }
 
-    /// For each array, the elements of a record of its pivots in the rows of a tile, in its columns, and on the diagonal.
+    /// For each array, the elements of a record of its pivots in the rows of a tile, in its columns, and on the
+    /// diagonal.
     fn records(tile: i64) -> [i64; 3] {
         [tile * tile, tile * tile, tile]
     }

@@ -92,7 +92,8 @@ impl Block<'_> {
             }
         }
         let need = |pattern: &Vec<usize>| {
-            // Its shell is `index`. The other coordinate gives its position and, unless it is on the diagonal, its side.
+            // Its shell is `index`. The other coordinate gives its position and, unless it is on the diagonal, its
+            // side.
             let (position, side) =
                 match pattern.iter().find_position(|&&used| used != STEP && !finishing.contains(&used)) {
                     Some((dim, &used)) => {

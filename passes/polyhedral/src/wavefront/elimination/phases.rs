@@ -1,4 +1,5 @@
-//! Steps that update the elements on both sides of their pivots, and are no plain [`closure`](crate::wavefront::closure).
+//! Steps that update the elements on both sides of their pivots, and are no plain
+//! [`closure`](crate::wavefront::closure).
 //!
 //! Elements that come before a pivot in the source see its old value, and those after it the new one. So a step runs in
 //! phases, each of them parallel: by whether each coordinate is before the step, at it, or after it.
@@ -43,6 +44,12 @@ pub fn schedule(model: &Model, group: &Group, shape: &Shape) -> Result<Option<Sc
         body.extend((!kernel.statements.is_empty()).then_some(Nest::Leaf(kernel)));
     }
     let conflicts = group.conflicts(model);
+    let steps = Relation::union(shape.places.iter().map(|(&id, place)| model.placing(id, &place[..1])));
+    let elements = Relation::union(shape.places.iter().map(|(&id, place)| model.placing(id, &place[1..])));
+    if conflicts.together_in(&steps).apart_in(&elements).is_empty()? {
+        // One launch for each step will do.
+        return Ok(None);
+    }
     let unordered = conflicts.without(&conflicts.ordered_by(&Relation::union(times)));
     Ok(unordered.apart_in(&Relation::union(points)).is_empty()?.then(|| vec![Nest::Loop(Var::fresh(), body)]))
 }

@@ -168,8 +168,8 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
-    /// The statement with products in place of its divisions by operands that are inverted. The products are copied from
-    /// `templates`, which are to be erased afterwards.
+    /// The statement with products in place of its divisions by operands that are inverted. The products are copied
+    /// from `templates`, which are to be erased afterwards.
     fn with_reciprocals(&self, b: &mut Builder, stage: &Stage, templates: &mut Vec<Op>) -> Statement {
         let is_inverted =
             |used: &Use| matches!(used, Use::Operand(number) if self.block.plan.operands[*number].is_inverted);

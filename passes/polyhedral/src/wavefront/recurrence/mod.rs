@@ -1,10 +1,10 @@
 //! Recurrences whose dependences have short, constant distances: relaxation sweeps, and the tables of dynamic
 //! programming.
 //!
-//! The loops are skewed until no dependence goes backwards, and tiled. A block takes a *strip*, a row of tiles along the
-//! last coordinate, and before each tile waits until the strips that the tile depends on have got far enough. A tile is
-//! in shared memory. Each thread takes a row of *patches* of it, one step behind its neighbours, and runs a patch in
-//! registers.
+//! The loops are skewed until no dependence goes backwards, and tiled. A block takes a *strip*, a row of tiles along
+//! the last coordinate, and before each tile waits until the strips that the tile depends on have got far enough. A
+//! tile is in shared memory. Each thread takes a row of *patches* of it, one step behind its neighbours, and runs a
+//! patch in registers.
 
 mod cells;
 mod emit;

@@ -137,7 +137,8 @@ fn live_in(touches: &[Touch], point: &[Var], untiled: &[Var]) -> Formula {
     }))
 }
 
-/// Cuts the window into the box that accesses at the `core` offsets cover, and the slabs that remain on each side of it.
+/// Cuts the window into the box that accesses at the `core` offsets cover, and the slabs that remain on each side of
+/// it.
 fn regions(window: &Window, tile: &[i64], core: &[Vec<i64>]) -> Vec<Vec<Extent>> {
     let (mut rest, mut boxes) = (window.whole(tile), Vec::new());
     for (axis, (low, high)) in window.bounds(tile, core).into_iter().enumerate() {
