@@ -210,8 +210,14 @@ impl Vectoriser<'_> {
         }
         let innermost = || inner.iter().filter(|inner| inner.is_innermost());
         let shares_loads = innermost().any(|inner| {
-            let mut elements = tree::runs(&inner.body).into_iter().flat_map(Run::elements);
-            elements.any(|(_, element)| element.involves(inner.counter) && !element.involves(this.counter))
+            let elements = tree::runs(&inner.body).into_iter().flat_map(Run::elements).map(|(_, element)| element);
+            let moving = elements.filter(|element| element.involves(inner.counter)).collect_vec();
+            let are_in_two_rows = |[a, b]: [&Element; 2]| {
+                let differences = a.subscripts.iter().zip(&b.subscripts).filter(|(a, b)| a != b);
+                a.array == b.array && differences.exactly_one().is_ok_and(|(a, _)| tree::involves(a, this.counter))
+            };
+            moving.iter().any(|element| !element.involves(this.counter))
+                || moving.iter().array_combinations().any(are_in_two_rows)
         });
         let has_recurrence = is_serial && innermost().any(|inner| inner.carries != Carries::Nothing);
         let room = innermost().map(|inner| room_for(&inner.body)).min().unwrap_or(1);
