@@ -211,7 +211,11 @@ impl Arranger<'_> {
             && !is_short(&form.loops)
             && form.sides[COLUMNS].last().is_some_and(|column| !is_short(std::slice::from_ref(column)))
             && form.phases.inner.iter().all(|&index| tree::is_plain(&statements[index], self.ir));
-        Ok(is_suited.then_some((form, statements)))
+        let (Some(row), Some(column), true) = (form.sides[ROWS].last(), form.sides[COLUMNS].last(), is_suited) else {
+            return Ok(None);
+        };
+        let is_band = !form.is_box && Span::of(active, column.var, &group.known)?.is_band(&[row.var]);
+        Ok((!is_band).then_some((form, statements)))
     }
 
     /// The statements with each point's temporaries in buffers, and those buffers.

@@ -51,11 +51,19 @@ impl Arranger<'_> {
             return Ok(None);
         }
 
-        let mut strip = group.split(|key| Ok(vec![Term::from(group.open(key)[0]).within(&first.into(), size)]))?;
+        let (start, last) = (Term::from(first), Var::fresh());
+        let lengths = layouts.values().flat_map(|layout| layout.sizes.iter().cloned());
+        let shrinking =
+            lengths.reduce(|a, b| &a + &b).map(|length| length.to_expr()).transpose()?.map(|length| (last, length));
+        let end = if shrinking.is_some() { &Term::from(last) + 1 } else { &start + size };
+        let mut strip = group.split(|key| {
+            let iterator = Term::from(group.open(key)[0]);
+            Ok(vec![&start.at_most(&iterator) & &iterator.below(&end)])
+        })?;
         let mut privates = Vec::new();
         for (&old, Layout { starts, sizes }) in &layouts {
             let like = &self.model.arrays[old];
-            let shape = [size.into()].into_iter().chain(sizes.iter().cloned()).collect();
+            let shape = [&end - &start].into_iter().chain(sizes.iter().cloned()).collect();
             let array = self.model.add_temporary((like.element, like.element_bytes), 0, shape, like.loc)?;
             privates.push(Element { array, subscripts: Vec::new() });
             let accesses = strip.members.values_mut().flat_map(|member| &mut member.statement.accesses);
@@ -73,7 +81,7 @@ impl Arranger<'_> {
         }
         let takes_threads = !around.has_threads && !is_by_columns && carries == Carries::Nothing;
         let body = self.arrange(&strip, Around { has_threads: around.has_threads || takes_threads, ..around })?;
-        let strips = Node::Strips(Strips { privates, ..Strips::new(span.clone(), size, first, body) });
+        let strips = Node::Strips(Strips { privates, shrinking, ..Strips::new(span.clone(), size, first, body) });
         Ok(Some(if takes_threads { Node::Tasks(Tasks::new(group, vec![first], span, vec![strips])?) } else { strips }))
     }
 

@@ -30,8 +30,8 @@ use processor::Processor;
 use regions::Optimiser;
 
 const THREAD_COUNT: &str = "omp_get_max_threads";
-/// Fewer instances of a statement than this are done before the tests for overlap would be.
-const LEAST_WORK: i64 = 1 << 10;
+/// Fewer ops than this are done before the tests for overlap would be.
+const LEAST_WORK: i64 = 1 << 12;
 /// Some microseconds of vector code, which is what waking a thread costs the one that does it.
 const TASK_WORK: i64 = 1 << 18;
 

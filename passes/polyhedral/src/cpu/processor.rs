@@ -10,7 +10,7 @@ pub struct Processor {
     /// The data caches of one core.
     pub l1_bytes: i64,
     pub l2_bytes: i64,
-    /// The fewest instances of a statement that are worth optimising for.
+    /// The fewest ops that are worth optimising for.
     pub least_work: i64,
     /// The fewest ops that are worth handing to another thread.
     pub task_work: i64,

@@ -13,7 +13,7 @@ use super::tree::{self, Mode, Node};
 use super::vectorise::Vectoriser;
 use crate::emit::{self, Builder, Host, Truth};
 use crate::isl::{self, Comparison, Formula};
-use crate::model::{self, Assumptions, MemoryOp, Model, SourceNest};
+use crate::model::{self, Assumptions, MemoryOp, Model, SourceNest, Statement};
 use crate::offload::{bring_together, can_join, is_movable};
 use crate::planning;
 use crate::refusal::{Refusal, Result};
@@ -46,16 +46,21 @@ impl<'a> Optimiser<'a> {
     pub fn run(&mut self, function: Op) {
         let (mut blocks, mut has_changed) = (function.blocks(self.ir).collect_vec(), false);
         while let Some(block) = blocks.pop() {
-            let (regions, inner) = self.gather(block);
+            let (mut regions, inner) = self.gather(block);
             blocks.extend(inner.into_iter().flat_map(|op| op.blocks(self.ir)));
             // Last first, so that a region's results are replaced in the IR of those that use them.
-            for nests in regions.into_iter().rev() {
+            while let Some(nests) = regions.pop() {
                 let loops = nests.iter().map(|nest| nest.op).filter(|&op| model::is_loop(op, self.ir));
                 let locs = loops.map(|op| op.loc(self.ir)).collect_vec();
                 if locs.is_empty() {
                     continue;
                 }
-                let outcome = self.optimise(nests);
+                let outcome = self.optimise(nests.clone());
+                if locs.len() > 1 && outcome.as_ref().is_err_and(|refusal| !refusal.is_final) {
+                    // One nest that is too hard must not hold up its neighbours.
+                    regions.extend(nests.into_iter().map(|nest| vec![nest]));
+                    continue;
+                }
                 has_changed |= outcome.is_ok();
                 let remark = outcome.unwrap_or_else(|refusal| format!("not optimised for the CPU: {}", refusal.reason));
                 locs.into_iter().for_each(|loc| self.ir.report(Diagnostic::remark(loc, &remark)));
@@ -107,17 +112,19 @@ impl<'a> Optimiser<'a> {
         isl::budget(self.max_operations.saturating_mul(nests.len() as u64));
         let ids = nests.iter().flat_map(|nest| nest.statements.iter().copied()).collect_vec();
         let statements = ids.iter().map(|&id| &self.model.statements[id]);
-        let most =
-            statements.map(|statement| statement.domain.most_values(&statement.iterators)).fold_ok(0, i64::max)?;
-        if most < self.processor.least_work {
-            return Err(Refusal::new("it is too small to gain"));
+        let ops = |statement: &Statement| {
+            let instances = statement.domain.most_values(&statement.iterators);
+            instances.map(|count| count.saturating_mul(statement.actions.len() as i64))
+        };
+        if statements.map(ops).fold_ok(0, i64::max)? < self.processor.least_work {
+            return Err(Refusal { is_final: true, ..Refusal::new("it is too small to gain") });
         }
         let group = Group::new(self.ir, &self.model, &ids)?;
         let works: Vec<_> = nests.iter().map(|nest| Work::of(&group.only(&nest.statements))).try_collect()?;
         let nodes = self.plan(group)?;
         let methods = methods(&nodes);
         if methods.is_empty() {
-            return Err(Refusal::new("its iterations have to run one after another"));
+            return Err(Refusal { is_final: true, ..Refusal::new("its iterations have to run one after another") });
         }
 
         bring_together(self.ir, nests[0].op, nests[nests.len() - 1].op);
@@ -133,7 +140,7 @@ impl<'a> Optimiser<'a> {
             let mut has_work = Truth::Known(processor.least_work == 0);
             for work in &works {
                 let ops = work.estimate(b, &[]);
-                let is_enough = b.compare(&(processor.least_work * work.ops).into(), Comparison::AtMost, &ops);
+                let is_enough = b.compare(&processor.least_work.into(), Comparison::AtMost, &ops);
                 has_work = b.or(has_work, is_enough);
             }
             if has_work == Truth::Known(true) {

@@ -60,6 +60,16 @@ struct Skew {
 
 impl Arranger<'_> {
     pub fn tiles(&mut self, group: &Group, around: Around) -> Result<Option<Tiles>> {
+        // Most tiles of the box around a band would be empty.
+        for (&key, member) in &group.members {
+            let open = group.open(key);
+            for (depth, &var) in open.iter().enumerate().skip(1) {
+                let values = member.statement.domain.exists(&open[depth + 1..]).cover(&[var])?;
+                if Span::of(&values, var, &group.known)?.is_band(&open[..depth]) {
+                    return Ok(None);
+                }
+            }
+        }
         let Some(group) = &self.levelled(group)? else { return Ok(None) };
         let picks = group.picks();
         for time in [Some(&picks[0]), None] {

@@ -94,6 +94,9 @@ pub struct Strips {
     pub size: i64,
     /// The strip's first value.
     pub first: Var,
+    /// If strips have to be shorter where their temporaries are long: the variable for the strip's last value, and
+    /// the elements that those have for each value.
+    pub shrinking: Option<(Var, Expr)>,
     /// The counters that are confined to the strip. The body's own bounds confine any others.
     pub counters: Vec<Var>,
     /// The temporaries that live within one strip.
@@ -103,7 +106,7 @@ pub struct Strips {
 
 impl Strips {
     pub fn new(span: Span, size: i64, first: Var, body: Vec<Node>) -> Self {
-        Self { span, size, first, counters: Vec::new(), privates: Vec::new(), body }
+        Self { span, size, first, shrinking: None, counters: Vec::new(), privates: Vec::new(), body }
     }
 }
 
@@ -126,6 +129,11 @@ impl Span {
 
     pub fn involves(&self, var: Var) -> bool {
         [&self.condition, &self.first, &self.last].iter().any(|expr| involves(expr, var))
+    }
+
+    /// Whether both ends move with `vars`, so that it may be a sliver of the box around it.
+    pub fn is_band(&self, vars: &[Var]) -> bool {
+        [&self.first, &self.last].iter().all(|end| vars.iter().any(|&var| involves(end, var)))
     }
 
     /// How many values it has, if that is a constant.

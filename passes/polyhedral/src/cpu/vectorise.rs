@@ -141,10 +141,14 @@ impl Vectoriser<'_> {
         let widest = computed.chain(stored).filter_map(|ty| ty.byte_width(self.ir)).max().unwrap_or(8);
         let reductions = this.held.iter().map(|held| reduction(&held.element)).collect_vec();
         let has_chains = !reductions.is_empty() || !this.is_innermost();
+        // In a solve the last elements have only just been stored, which a scalar load can pick up at once.
+        let mut reads = runs.iter().flat_map(|run| run.elements());
+        let reads_results = reads
+            .any(|(_, read)| this.held.iter().any(|held| held.element.array == read.array && held.element != read));
         this.mode = Mode::Vector {
             lanes: self.processor.lanes(widest.next_power_of_two() as i64),
             copies: if has_chains { room_for(&this.body) } else { room_for(&this.body).min(2) },
-            masks: self.processor.has_masks && runs.iter().all(|run| run.statement.speculatable),
+            masks: self.processor.has_masks && !reads_results && runs.iter().all(|run| run.statement.speculatable),
         };
         this.held.iter_mut().zip(reductions).for_each(|(held, reduction)| held.reduction = reduction);
         true

@@ -15,7 +15,7 @@ use terrace_base::{func, memref};
 use terrace_core::prelude::{Mapping, Type, Value};
 
 use super::processor::Processor;
-use super::tree::{Element, Node, Span};
+use super::tree::{Element, Node, Span, Strips};
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Result, Var};
@@ -27,6 +27,8 @@ use memory::Cell;
 const ALIGNMENT: i64 = 64;
 /// A temporary with more elements than this goes on the heap.
 const MOST_STACK_ELEMENTS: i64 = 1024;
+/// The most that the temporaries of a strip take, unless one iteration needs more.
+const MOST_EXPANDED_ELEMENTS: i64 = 1 << 21;
 
 pub struct Emitter<'a> {
     model: &'a Model,
@@ -161,21 +163,28 @@ impl<'a> Emitter<'a> {
                 Node::Tasks(tasks) => self.tasks(b, tasks, frame)?,
                 Node::Tiles(tiles) => self.tiles(b, tiles, frame)?,
                 Node::Contraction(product) => self.contraction(b, product, frame)?,
-                Node::Strips(strips) => {
-                    let all = self.bounds(b, strips.first, &strips.span, &frame.places[0]);
-                    all.in_pieces(b, &strips.size.into(), |b, strip| {
-                        let clamps = strips.counters.iter().map(|&counter| Clamp::new(counter, &strip));
-                        let inside = frame.with(strips.first, &strip.first);
-                        self.clamped(clamps, |this| {
-                            this.with_privates(b, &strips.privates, &inside, |this, b| {
-                                this.nodes(b, &strips.body, &inside)
-                            })
-                        })
-                    })?;
-                }
+                Node::Strips(strips) => self.strips(b, strips, frame)?,
             }
         }
         Ok(())
+    }
+
+    fn strips(&mut self, b: &mut Builder, strips: &Strips, frame: &Frame) -> Result<()> {
+        let mut size = Linear::from(strips.size);
+        if let Some((_, length)) = &strips.shrinking {
+            let length = b.index(length, frame.locals());
+            let length = b.max(&length, &1.into());
+            let fit = b.divide(&MOST_EXPANDED_ELEMENTS.into(), &length);
+            size = within(b, &fit, 1, &size);
+        }
+        self.bounds(b, strips.first, &strips.span, &frame.places[0]).in_pieces(b, &size, |b, strip| {
+            let clamps = strips.counters.iter().map(|&counter| Clamp::new(counter, &strip));
+            let inside = frame.with(strips.first, &strip.first);
+            let inside = strips.shrinking.iter().fold(inside, |inside, (last, _)| inside.with(*last, &strip.last));
+            self.clamped(clamps, |this| {
+                this.with_privates(b, &strips.privates, &inside, |this, b| this.nodes(b, &strips.body, &inside))
+            })
+        })
     }
 
     fn clamped<R>(&mut self, clamps: impl IntoIterator<Item = Clamp>, emit: impl FnOnce(&mut Self) -> R) -> R {

@@ -16,7 +16,7 @@ use crate::isl::Result;
 const MOST_TASKS: i64 = 256;
 /// Each task of a reduction has partial results, which one thread then has to go through.
 const MOST_REDUCING_TASKS: i64 = 64;
-const WORK_FOR_A_PARTIAL_RESULT: i64 = 2048;
+const WORK_FOR_A_PARTIAL_RESULT: i64 = 256;
 /// A range of an inner loop has at least this many vectors, so that it still streams through memory.
 const LEAST_INNER_STEPS: i64 = 32;
 /// Keeps the rows of different threads out of each other's cache lines.
