@@ -1,5 +1,5 @@
 // The compiler's own matmul passes every check. Each way of breaking it gets its error.
-// RUN: terrace opt %s --gpu-pipeline -o %t.mlir
+// RUN: terrace opt %s --gpu-pipeline=arch=sm_75 -o %t.mlir
 // DEFINE: %{simulate} = terrace run - --as-written --target sim --entry matmul \
 // DEFINE:     --arg random:130x70 --arg random:70x132 --arg random:130x132
 
@@ -33,6 +33,14 @@
 // RUN:   | not %{simulate} 2>&1 | FileCheck %s --check-prefix=DEVICE
 // DEVICE: error: read of uninitialised device memory
 // DEVICE: the buffer was mapped here
+
+// With asynchronous copies: wait for none of them, or drop the barriers.
+// RUN: terrace opt %s --gpu-pipeline -o %t.staged.mlir
+// RUN: %{simulate} < %t.staged.mlir
+// RUN: sed '/ptx.copy_wait/d' %t.staged.mlir | not %{simulate} 2>&1 | FileCheck %s --check-prefix=EARLY
+// EARLY: error: {{.*}}cop{{y|ied}}
+// RUN: sed '/gpu.barrier/d' %t.staged.mlir | not %{simulate} 2>&1 | FileCheck %s --check-prefix=SHARING
+// SHARING: error: {{.*}}shared memory
 
 func.func @matmul(%A: memref<?x?xf32>, %B: memref<?x?xf32>, %C: memref<?x?xf32>) {
   %c0 = arith.constant 0 : index

@@ -1,13 +1,15 @@
-//! Polyhedral scheduling, GPU mapping and memory promotion.
+//! Polyhedral scheduling of loop nests, for GPUs and for the host.
 //!
 //! | Step | Module | Gives |
 //! | --- | --- | --- |
 //! | Read a nest | `model` | statements, domains and accesses |
 //! | Analyse it | `dependences` | the pairs of instances that must keep their order |
-//! | Schedule it | `planning`, `schedule` | kernels, and host loops around them |
+//! | Schedule it | `planning`, `schedule`, `wavefront` | kernels, and host loops around them |
 //! | Join it with its neighbours | `region`, `transfers`, `temporaries` | fused kernels, copies and run-time checks |
-//! | Plan each kernel | `kernel` | threads, tiles in registers and shared memory, barriers |
+//! | Or take whole nests | `scheme`: `stencil`, `streaming` | time tiles, and fused reductions |
+//! | Plan each kernel | `contraction`, `kernel` | threads, tiles in registers and shared memory, barriers |
 //! | Emit | `emit` | `gpu.launch` and `offload` ops |
+//! | For the host | `cpu` | `omp` and `vector` ops |
 
 mod aliasing;
 mod contraction;

@@ -137,30 +137,6 @@ impl<'a> Host<'a> {
         cost::device_is_faster(b, self.model, self.region, &arrays)
     }
 
-    /// Whether some statement has about `least` instances or more, going by the box around its domain.
-    pub fn has_work(&self, b: &mut Builder, least: i64) -> Result<Truth> {
-        let mut enough = Truth::Known(false);
-        for nest in &self.region.nests {
-            let statements = nest.source.statements.iter().map(|&id| &self.model.statements[id]);
-            for statement in
-                statements.max_set_by_key(|statement| statement.iterators.len()).into_iter().unique_by(|s| &s.iterators)
-            {
-                let mut instances = Linear::from(1);
-                for &counter in &statement.iterators {
-                    let Span { first, end } =
-                        b.span(std::slice::from_ref(&statement.domain), counter, &statement.iterators)?;
-                    // Capped, so that the product cannot overflow.
-                    let trips = b.min(&(&end - &first), &least.into());
-                    let product = b.multiply(&instances, &trips);
-                    instances = b.min(&product, &least.into());
-                }
-                let is_large = b.compare(&least.into(), Comparison::AtMost, &instances);
-                enough = b.or(enough, is_large);
-            }
-        }
-        Ok(enough)
-    }
-
     /// Emits the device version, and returns the results of the nests.
     pub fn on_device(&self, b: &mut Builder) -> Result<Vec<Value>> {
         let mut homes = Homes { model: self.model, invariants: &self.invariants, arrays: FxHashMap::default() };

@@ -28,7 +28,6 @@ pub struct Device {
     pub resident_threads: i64,
     /// The most for one block. A multiprocessor has 1 kB more, and keeps 1 kB for each block.
     pub block_shared_bytes: i64,
-    pub l2_bytes: i64,
     /// What one multiprocessor gets from device memory in a cycle while all read.
     pub memory_bytes_per_cycle: f64,
     /// Plain f32 and f64 operations of one multiprocessor in a cycle.
@@ -42,7 +41,6 @@ const A100: Device = Device {
     multiprocessors: 108,
     resident_threads: 2048,
     block_shared_bytes: 163 << 10,
-    l2_bytes: 40 << 20,
     memory_bytes_per_cycle: 11.0,
     f32_lanes: 64,
     f64_lanes: 32,
@@ -51,7 +49,6 @@ const H100: Device = Device {
     capability: 90,
     multiprocessors: 132,
     block_shared_bytes: 227 << 10,
-    l2_bytes: 50 << 20,
     memory_bytes_per_cycle: 12.0,
     f32_lanes: 128,
     f64_lanes: 64,
