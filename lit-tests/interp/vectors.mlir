@@ -46,5 +46,16 @@ func.func @main() {
   vector.print punctuation <newline>
   %minus = arith.constant -1 : index
   vector.print %minus : index
+
+  // The last lane is past the end of the buffer.
+  %short = memref.alloca() : memref<3xi32>
+  %lanes = arith.constant dense<[1, 2, 3, 4]> : vector<4xi32>
+  %others = arith.constant dense<[5, 6, 7, 8]> : vector<4xi32>
+  %three = arith.constant dense<[true, true, true, false]> : vector<4xi1>
+  %two = arith.constant dense<[true, false, true, false]> : vector<4xi1>
+  vector.maskedstore %short[%c0], %three, %lanes : memref<3xi32>, vector<4xi1>, vector<4xi32>
+  %mixed = vector.maskedload %short[%c0], %two, %others : memref<3xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
+  %picked = vector.shuffle %mixed, %lanes [7, 0, 1, 2, 3] : vector<4xi32>, vector<4xi32>
+  vector.print %picked : vector<5xi32>
   return
 }

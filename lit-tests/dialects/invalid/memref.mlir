@@ -136,6 +136,22 @@ func.func @f(%i: index, %gap: memref<4x8xf32, strided<[32, 2]>>) {
 
 func.func @f(%v: vector<4xf32>) {
   // expected-error @below {{has a position that is out of bounds}}
+  %0 = vector.shuffle %v, %v [0, 8] : vector<4xf32>, vector<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index, %mask: vector<2xi1>, %v: vector<4xf32>) {
+  // expected-error @below {{needs a mask with an i1 for each element}}
+  vector.maskedstore %m[%i], %mask, %v : memref<8xf32>, vector<2xi1>, vector<4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: vector<4xf32>) {
+  // expected-error @below {{has a position that is out of bounds}}
   %0 = vector.extract %v[4] : f32 from vector<4xf32>
   return
 }

@@ -33,7 +33,8 @@ pub(super) fn parse_shuffle(p: &mut Parser) -> Result<()> {
     p.attr_dict()?;
     p.expect(":")?;
     let types = p.types()?;
-    let (&[first_type, second_type], false) = (&types[..], mask.is_empty()) else {
+    let is_vector = types.iter().all(|ty| ty.is_vector(p));
+    let (&[first_type, second_type], true) = (&types[..], is_vector && !mask.is_empty()) else {
         return Err(p.error("a shuffle needs two vector types, and at least one position"));
     };
     for (field, operand, ty) in [(Shuffle::V1, first, first_type), (Shuffle::V2, second, second_type)] {

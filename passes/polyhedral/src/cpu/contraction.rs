@@ -4,19 +4,19 @@
 //! operands alone is done once, while a panel is packed, and likewise for the rows. Each point still runs its
 //! iterations in order, so the result is exact.
 
-use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_core::prelude::{Type, Value};
+use rustc_hash::FxHashMap;
+use terrace_core::prelude::Type;
 
 use super::arrange::{Around, Arranger, SHORT_LOOP};
 use super::group::Group;
+use super::packing::Packing;
 use super::tasks::Work;
 use super::tree::{self, Carries, Element, Loop, Node, Run, Span};
 use crate::contraction::form::{COLUMNS, Dim, Form, ROWS, fixed_volume, vars};
 use crate::isl::{Expr, Formula, Term, Var};
 use crate::kernel::Body;
-use crate::model::{Access, Action, ArrayId, Statement};
+use crate::model::{Access, ArrayId, Statement};
 use crate::refusal::Result;
 use crate::schedule::{Kernel, Place};
 
@@ -74,23 +74,12 @@ pub struct Origin {
     pub scratch: [Var; 2],
 }
 
-/// A statement that computes what the kernel needs of one side, and stores it in panels.
-pub struct Packing {
-    pub run: Run,
-    pub buffers: Vec<ArrayId>,
-    /// Whether the operands are contiguous along the loop, and not along the side.
-    pub follows_loop: bool,
-}
-
 /// An element that each point has in a register during its loops.
 pub struct Register {
     pub element: Element,
     pub fills: bool,
     pub drains: bool,
 }
-
-/// Which of the kernel's two dimensions a value follows. One that depends on a register follows both.
-type Follows = [bool; 2];
 
 impl Range {
     fn of(dim: &Dim, known: &Formula) -> Result<Self> {
@@ -243,7 +232,7 @@ impl Arranger<'_> {
     }
 
     /// An array whose sizes are chosen as the program runs.
-    fn buffer(&mut self, ty: Type, rank: usize, like: &Access) -> Result<ArrayId> {
+    pub fn buffer(&mut self, ty: Type, rank: usize, like: &Access) -> Result<ArrayId> {
         let (bytes, shape) = (ty.byte_width(self.ir).unwrap_or(8) as i64, Var::many(rank).into_iter().map(Term::from));
         Ok(self.model.add_temporary((ty, bytes), 0, shape.collect(), like.loc)?)
     }
@@ -285,137 +274,5 @@ impl Arranger<'_> {
             MOST_ROWS
         });
         (rows >= 2).then_some(Shape { rows, vectors, lanes })
-    }
-
-    /// Moves what the statements compute from one side alone to a statement of its own, and has them load the results.
-    /// The rows' operands stay where they are if that serves as well.
-    fn pack(
-        &mut self,
-        inner: &mut [Statement],
-        side: usize,
-        point: [Var; 2],
-        loops: &[Dim],
-        origin: Origin,
-        registers: &[Register],
-    ) -> Result<Option<Packing>> {
-        let mut packing = Statement { actions: Vec::new(), accesses: Vec::new(), ..inner[0].clone() };
-        // A value that repeats an earlier one shares its panels.
-        let (mut wanted, mut repeats) = (Vec::new(), FxHashMap::<Value, Value>::default());
-        let mut loaded = Vec::<Value>::new();
-        for statement in inner.iter() {
-            let (follows, mut own) = (self.follows(statement, point, registers)?, FxHashSet::default());
-            for action in &statement.actions {
-                let (inputs, outputs) = self.values_of(action);
-                if outputs.first().is_some_and(|output| !follows[output][1 - side]) {
-                    own.extend(outputs.into_iter().filter(|output| follows[output][side]));
-                    packing.actions.push(match *action {
-                        Action::Load { access, result } => {
-                            let earlier = statement.accesses[access].position_among(&packing.accesses)?;
-                            repeats.extend(earlier.map(|earlier| (result, loaded[earlier])));
-                            loaded.push(result);
-                            packing.accesses.push(statement.accesses[access].clone());
-                            Action::Load { access: packing.accesses.len() - 1, result }
-                        }
-                        ref other => other.clone(),
-                    });
-                } else {
-                    wanted.extend(inputs.into_iter().filter(|input| own.contains(input)));
-                }
-            }
-        }
-        let (wanted, innermost) = (wanted.into_iter().unique().collect_vec(), loops[loops.len() - 1].var);
-        let Some(like) = packing.accesses.first().cloned().filter(|_| !wanted.is_empty()) else { return Ok(None) };
-        let mut reads = packing.accesses.iter().map(|read| read.is_contiguous_along(point[side]));
-        let follows_loop = !reads.fold_ok(false, |any, one| any || one)? && loops.len() == 1;
-        let only_loads = packing.actions.iter().all(|action| matches!(action, Action::Load { .. }));
-        if side == ROWS && (loops.len() > 1 || only_loads && like.is_contiguous_along(innermost)?) {
-            return Ok(None);
-        }
-
-        let mut subscripts = vec![&Term::from(loops[0].var) - &origin.iteration.into()];
-        subscripts.extend(loops[1..].iter().map(|dim| &Term::from(dim.var) - &dim.contains().minimum(dim.var)));
-        subscripts.push(&Term::from(point[side]) - &[origin.row, origin.column][side].into());
-        match side {
-            COLUMNS => subscripts.insert(0, origin.panel.into()),
-            _ if follows_loop => subscripts.reverse(),
-            _ => {}
-        }
-        let original = |value: &Value| *repeats.get(value).unwrap_or(value);
-        let is_storable = |ty: Type| ty != Type::INDEX && matches!(ty.bit_width(self.ir), Some(8 | 16 | 32 | 64));
-        if !wanted.iter().all(|value| is_storable(value.ty(self.ir))) {
-            return Ok(None);
-        }
-        let mut buffers = IndexMap::new();
-        for value in wanted.iter().map(original).unique() {
-            buffers.insert(value, self.buffer(value.ty(self.ir), subscripts.len(), &like)?);
-            packing.actions.push(Action::Store { access: packing.accesses.len(), value });
-            packing.accesses.push(Access::new(buffers[&value], true, subscripts.clone(), like.loc));
-        }
-        for &value in &wanted {
-            let buffer = buffers[&original(&value)];
-            for statement in inner.iter_mut() {
-                if let Some(position) =
-                    statement.actions.iter().position(|action| self.values_of(action).1.contains(&value))
-                {
-                    statement
-                        .actions
-                        .insert(position + 1, Action::Load { access: statement.accesses.len(), result: value });
-                    statement.accesses.push(Access::new(buffer, false, subscripts.clone(), like.loc));
-                }
-            }
-        }
-        let buffers = buffers.into_values().collect();
-        inner.iter_mut().chain([&mut packing]).for_each(|statement| self.prune(statement));
-        Ok(Some(Packing { run: Run::new(packing, &Formula::always())?, buffers, follows_loop }))
-    }
-
-    fn follows(
-        &self,
-        statement: &Statement,
-        point: [Var; 2],
-        registers: &[Register],
-    ) -> Result<FxHashMap<Value, Follows>> {
-        let mut follows = FxHashMap::<Value, Follows>::default();
-        for action in &statement.actions {
-            let (inputs, outputs) = self.values_of(action);
-            let mut sides = [false; 2];
-            for side in [ROWS, COLUMNS] {
-                sides[side] = match action {
-                    &Action::Load { access, .. } => {
-                        let access = &statement.accesses[access];
-                        let is_kept = registers.iter().any(|r| r.element.array == access.array && !r.fills);
-                        is_kept || access.involves_any(&[point[side]])?
-                    }
-                    Action::Index { term, .. } => term.involves(point[side])?,
-                    _ => inputs.iter().any(|input| follows.get(input).is_some_and(|sides| sides[side])),
-                };
-            }
-            follows.extend(outputs.into_iter().map(|output| (output, sides)));
-        }
-        Ok(follows)
-    }
-
-    /// What an action uses, and what it gives.
-    fn values_of(&self, action: &Action) -> (Vec<Value>, Vec<Value>) {
-        match *action {
-            Action::Load { result, .. } | Action::Index { result, .. } => (Vec::new(), vec![result]),
-            Action::Store { value, .. } | Action::Accumulate { value, .. } => (vec![value], Vec::new()),
-            Action::Copy { result, value } => (vec![value], vec![result]),
-            Action::Initialise { .. } => (Vec::new(), Vec::new()),
-            Action::Op { op, .. } => (op.operands(self.ir).to_vec(), op.results(self.ir).to_vec()),
-        }
-    }
-
-    /// Drops the actions whose results are not used, or are given again before they are.
-    fn prune(&self, statement: &mut Statement) {
-        let mut used = FxHashSet::default();
-        for position in (0..statement.actions.len()).rev() {
-            let (inputs, outputs) = self.values_of(&statement.actions[position]);
-            if outputs.is_empty() || outputs.iter().filter(|output| used.remove(*output)).count() > 0 {
-                used.extend(inputs);
-            } else {
-                statement.actions.remove(position);
-            }
-        }
     }
 }

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `regions` | the neighbouring nests that are optimised together |
 //! | `group`, `arrange` | their loops: distributed, interchanged and fused |
-//! | `contraction`, `tiles`, `blocking` | micro-kernels; skewed tiles; blocked solves and factorisations |
+//! | `contraction`, `packing`, `tiles`, `blocking` | micro-kernels; skewed tiles; blocked solves and factorisations |
 //! | `expansion` | copies of temporaries that would keep loops in a poor order |
 //! | `tasks`, `vectorise` | threads; vectors, jammed rows and registers |
 //! | `tree`, `emit` | the result, and its IR |
@@ -15,6 +15,7 @@ mod contraction;
 mod emit;
 mod expansion;
 mod group;
+mod packing;
 mod processor;
 mod regions;
 mod tasks;

@@ -81,6 +81,7 @@ impl Emitter<'_> {
         let start = Point::Start(scope.then_region(&b.rw).block(&b.rw));
         let end = scope.then_region(&b.rw).block(&b.rw).last(&b.rw).map_or(start, Point::Before);
         b.at(end, |b| emitter.emit(b, &slots))?;
+        // What cannot be lowered is reported when the rest of the function is.
         terrace_transforms::lower_affine(&mut b.rw, *scope).or(Ok(()))
     }
 
