@@ -118,7 +118,10 @@ class Streams(Generator):
 
     def reduction(self) -> None:
         axes, element = self.all if self.chance(0.85) else self.side(), self.number()
-        targets = [self.accumulator(self.side() if axes is self.all else [], element) for _ in range(self.rng.choice([1, 1, 2]))]
+        targets = [
+            self.accumulator(self.side() if axes is self.all else [], element)
+            for _ in range(self.rng.choice([1, 1, 2]))
+        ]
         with self.over(axes) as point:
             for target, op in targets:
                 total = self.load(target.array, target.at(point))
@@ -162,7 +165,9 @@ class Streams(Generator):
         outputs = [self.field(self.kept, element), self.field(self.all, element)]
         with self.over(self.kept) as row:
             for _ in range(self.rng.randint(1, 3)):
-                results.append(self.carried(row, self.others, element, self.operator(element), self.whole(element), *results[-1:]))
+                results.append(
+                    self.carried(row, self.others, element, self.operator(element), self.whole(element), *results[-1:])
+                )
             self.store(results[-1], outputs[0].array, outputs[0].at(row))
             with self.over(self.others, row) as point:
                 self.store(self.term(point, element, *results), outputs[1].array, outputs[1].at(point))

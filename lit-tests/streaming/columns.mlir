@@ -9,7 +9,7 @@
 // CHECK-LABEL: in @standardise: offloaded
 // CHECK-NEXT: kernel: streaming
 // CHECK-NEXT: for {{[0-9]+}} or more columns
-// CHECK-NEXT: reduces each column
+// CHECK-NEXT: a block makes 2 passes over its columns
 // CHECK: for other sizes
 // CHECK-NEXT: leaves partial results for each column
 func.func @standardise(%m: index, %n: index, %X: memref<?x?xf32>, %moments: memref<2x?xf32>) {
@@ -249,6 +249,40 @@ func.func @late_columns(%m: index, %n: index, %X: memref<?x?xi32>, %c: memref<?x
       %4 = affine.load %c[%j] : memref<?xi32>
       %5 = arith.addi %3, %4 : i32
       affine.store %5, %X[%i, %j] : memref<?x?xi32>
+    }
+  }
+  return
+}
+
+// With many columns, all passes over them share a launch.
+// RUN: %check channel_softmax --arg 3 --arg 19 --arg 2820 --arg random:3x19x2820 --arg random:3x19x2820 \
+// RUN:   %traffic 642960 launches=1 stores=1.05
+// CHECK-LABEL: in @channel_softmax: offloaded
+// CHECK: a block makes 3 passes over its columns
+func.func @channel_softmax(%l: index, %m: index, %n: index, %X: memref<?x?x?xf32>, %Y: memref<?x?x?xf32>) {
+  affine.for %i = 0 to %l {
+    affine.for %k = 0 to %n {
+      %top = arith.constant -1.0e+30 : f32
+      %top_1 = affine.for %j = 0 to %m iter_args(%top_in = %top) -> f32 {
+        %0 = affine.load %X[%i, %j, %k] : memref<?x?x?xf32>
+        %top_2 = arith.maxnumf %top_in, %0 fastmath<reassoc,contract,afn,arcp> : f32
+        affine.yield %top_2 : f32
+      }
+      %sum = arith.constant 0.0 : f32
+      %sum_1 = affine.for %j = 0 to %m iter_args(%sum_in = %sum) -> f32 {
+        %1 = affine.load %X[%i, %j, %k] : memref<?x?x?xf32>
+        %2 = arith.subf %1, %top_1 fastmath<reassoc,contract,afn,arcp> : f32
+        %3 = math.exp %2 fastmath<reassoc,contract,afn,arcp> : f32
+        %sum_2 = arith.addf %sum_in, %3 fastmath<reassoc,contract,afn,arcp> : f32
+        affine.yield %sum_2 : f32
+      }
+      affine.for %j = 0 to %m {
+        %4 = affine.load %X[%i, %j, %k] : memref<?x?x?xf32>
+        %5 = arith.subf %4, %top_1 fastmath<reassoc,contract,afn,arcp> : f32
+        %6 = math.exp %5 fastmath<reassoc,contract,afn,arcp> : f32
+        %7 = arith.divf %6, %sum_1 fastmath<reassoc,contract,afn,arcp> : f32
+        affine.store %7, %Y[%i, %j, %k] : memref<?x?x?xf32>
+      }
     }
   }
   return

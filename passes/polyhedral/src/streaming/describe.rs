@@ -81,6 +81,7 @@ impl Plan {
         let mut details = match shape.layout {
             Layout::Rows if passes > 1 => vec![format!("a row stays in registers for {passes} passes")],
             Layout::LongRows => vec![format!("a block makes {passes} passes over its row")],
+            Layout::Columns if passes > 1 => vec![format!("a block makes {passes} passes over its columns")],
             Layout::Patches => vec!["neighbours are computed again, and the frame has launches of its own".into()],
             Layout::Points if stage.finishes.is_empty() => vec![format!("runs once for {}", side(stage.level))],
             Layout::Points => vec![format!("combines the partial results of {}", side(stage.level))],

@@ -39,7 +39,7 @@ pub enum Layout {
     Rows,
     /// A block goes through its row once for each pass, and keeps as much as fits in shared memory.
     LongRows,
-    /// A block has some columns, from the first row to the last.
+    /// A block has some columns, and goes down them once for each pass.
     Columns,
     /// A team has one chunk of the columns.
     Chunks,
@@ -205,7 +205,9 @@ impl Dealer<'_> {
     }
 
     pub fn columns(&self, needs: &Needs) -> Shape {
-        Shape { layout: Layout::Columns, ..self.staying(needs, false, Team::Of(THREADS)) }
+        // Later passes find their columns in the caches if these are few, which takes more teams to share the rows.
+        let team = if needs.passes > 1 { Team::UpTo(THREADS) } else { Team::Of(THREADS) };
+        Shape { layout: Layout::Columns, ..self.staying(needs, false, team) }
     }
 
     /// For one pass that has sums or values for each column.

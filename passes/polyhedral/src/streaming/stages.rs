@@ -51,7 +51,7 @@ impl Stage {
         reductions.chain(self.stores.iter().map(|&index| Task::Store(index)))
     }
 
-    /// The nodes at the level of elements that each pass over a row needs. A pass waits for the row's reductions of
+    /// The nodes at the level of elements that each pass over a row or column needs. A pass waits for the reductions of
     /// the one before, and stores wait for the last.
     pub fn passes(&self, graph: &Graph) -> Vec<Pass> {
         let (mut passes, mut known) = (Vec::<Pass>::new(), Vec::new());
@@ -153,13 +153,7 @@ impl Planner<'_> {
         let mut stage = Stage { level, finishes, reloads: self.reloads.clone(), ..Stage::default() };
         let mut waiting = self.waiting.clone();
         while let Some(index) = waiting.iter().position(|task| {
-            // A column is only complete when the block has left all its elements behind.
-            let sees_complete = whole == Some(Level::ROW) || task.level(graph) != level;
-            let is_known = |id| {
-                self.finished.contains(&id)
-                    || stage.finishes.contains(&id)
-                    || sees_complete && stage.completes.contains(&id)
-            };
+            let is_known = |id| [&self.finished, &stage.finishes, &stage.completes].iter().any(|ids| ids.contains(&id));
             (task.level(graph) == level || Some(task.level(graph)) == whole)
                 && task.awaits(graph, &self.reloads).into_iter().all(is_known)
         }) {

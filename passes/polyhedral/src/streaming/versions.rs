@@ -10,6 +10,7 @@ use super::space::Level;
 use super::stages::{Stage, stages};
 use crate::isl::Result;
 use crate::kernel::Choices;
+use crate::kernel::device::WARP;
 use crate::model::Model;
 
 pub struct Plan {
@@ -99,8 +100,10 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
         }
     }
     if by_rows.is_empty() && !by_columns.is_empty() && by_columns.iter().all(|(_, needs)| needs.turned.is_empty()) {
-        // The columns alone must make several waves of blocks.
-        let least = choices.parameter("least_columns", 16 * STAYING_THREADS * multiprocessors, [1, 1 << 16, 1 << 40]);
+        // The columns alone must fill the device: several times over, unless that saves passes over memory.
+        let has_passes = by_columns.iter().any(|(_, needs)| needs.passes > 1);
+        let least = multiprocessors * if has_passes { 2 * WARP } else { 16 * STAYING_THREADS };
+        let least = choices.parameter("least_columns", least, [1, 1 << 16, 1 << 40]);
         let launches = deal(by_columns, any_team, &|needs| dealer.columns(needs));
         versions.push(Version { sizes: Sizes::ColumnsAtLeast(least), launches });
     }

@@ -148,9 +148,7 @@ impl Geometry {
             }
         };
         let has_totals = stage.starts.iter().any(|&id| graph.reductions[id].to == Level::SCALAR);
-        let blocks = if shape.layout == Layout::Columns {
-            Some(1.into())
-        } else if shape.stays {
+        let blocks = if shape.stays {
             let threads = b.multiply(&team, &teams);
             let resident = b.divide(&shape.threads.max(STAYING_THREADS).into(), &threads);
             // Where the chunks alone nearly fill the device, several waves leave less of it idle than one.
@@ -196,6 +194,12 @@ fn team(b: &mut Builder, shape: &Shape, rows: &Linear, columns: &Linear) -> Line
             let limit = b.select(are_many, &8.into(), &most.into());
             let wanted = b.min(&wanted, &limit);
             power_of_two(b, &wanted, most)
+        }
+        Team::UpTo(most) if shape.layout == Layout::Columns => {
+            // A team keeps enough threads to read a cache line or so of a row.
+            let wanted = ceiling(b, rows, &shape.rows.into());
+            let teams = power_of_two(b, &wanted, if shape.vector > 1 { 32 } else { 16 });
+            b.divide(&most.into(), &teams)
         }
         Team::UpTo(most) => {
             // A few threads share even a short row, so that an access of theirs fills a sector.

@@ -47,30 +47,14 @@ impl Sweep<'_> {
         if stage.level != Level::SCALAR {
             values.prepare(b, stage.nodes(graph), Level::SCALAR)?;
         }
-        if shape.stays {
-            values.prepare(b, stage.roots(graph, Level::ELEMENT), Level::COLUMN)?;
-        }
-        let all = stage.completes.iter().chain(&stage.starts).copied();
-        let mut sums = Sums::start(b, &values, all.filter(|&id| graph.reductions[id].to != Level::ROW));
-        if geometry.takes_turns_down {
-            let carried = [vec![b.value(&0.into())], sums.flat()].concat();
-            let last =
-                b.fold((&self.down, &geometry.bands), &geometry.down, &carried, |b, band, carried| -> Result<_> {
-                    let turn = Linear::of(carried[0]);
-                    let sums = self.band(b, values.clone(), &band, &turn, sums.with(&carried[1..]))?;
-                    Ok([vec![b.value(&(&Linear::from(1) - &turn))], sums.flat()].concat())
-                })?;
-            sums = sums.with(&last[1..]);
-        } else {
-            sums = self.band(b, values.clone(), &self.down, &0.into(), sums)?;
-        }
+        let outlasting = stage.starts.iter().copied().filter(|&id| graph.reductions[id].to != Level::ROW);
+        let sums = Sums::start(b, &values, outlasting);
+        let mut sums = match shape.layout {
+            Layout::Columns => self.down_columns(b, &mut values, sums)?,
+            _ => self.bands(b, &mut values, sums)?,
+        };
 
-        let mut of_columns = self.block.combine_teams(b, sums.take(graph, Level::COLUMN))?;
-        if shape.layout == Layout::Columns {
-            values.reduced.extend(std::mem::take(&mut of_columns).0);
-            let leads = team.is_first(b);
-            self.conclude(b, &values, Level::COLUMN, leads, &mut sums)?;
-        }
+        let of_columns = self.block.combine_teams(b, sums.take(graph, Level::COLUMN))?;
         let totals = self.block.combine(b, sums, thread, &0.into())?;
         let number = &b.multiply(&self.down, &geometry.across) + &self.across;
         for (sums, owner, partial) in [(of_columns, team, &self.down), (totals, thread, &number)] {
@@ -81,6 +65,51 @@ impl Sweep<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Goes through the block's bands of rows.
+    fn bands(&self, b: &mut Builder, values: &mut Values, sums: Sums) -> Result<Sums> {
+        let Kernel { stage, shape, geometry, .. } = self.kernel;
+        if shape.stays {
+            values.prepare(b, stage.roots(self.graph, Level::ELEMENT), Level::COLUMN)?;
+        }
+        if !geometry.takes_turns_down {
+            return self.band(b, values.clone(), &self.down, &0.into(), sums);
+        }
+        let carried = [vec![b.value(&0.into())], sums.flat()].concat();
+        let last =
+            b.fold((&self.down, &geometry.bands), &geometry.down, &carried, |b, band, carried| -> Result<_> {
+                let turn = Linear::of(carried[0]);
+                let sums = self.band(b, values.clone(), &band, &turn, sums.with(&carried[1..]))?;
+                Ok([vec![b.value(&(&Linear::from(1) - &turn))], sums.flat()].concat())
+            })?;
+        Ok(sums.with(&last[1..]))
+    }
+
+    /// Goes through all rows for each pass, and then concludes each of the block's columns.
+    fn down_columns(&self, b: &mut Builder, values: &mut Values, mut sums: Sums) -> Result<Sums> {
+        let (graph, Kernel { stage, shape, geometry, .. }) = (self.graph, self.kernel);
+        let (passes, team) = (stage.passes(graph), &self.block.team);
+        for pass in &passes {
+            values.prepare(b, pass.roots.clone(), Level::COLUMN)?;
+            let own = pass.reductions.iter().copied().filter(|id| stage.completes.contains(id));
+            sums.0.extend(Sums::start(b, values, own).0);
+            let last =
+                b.fold((&0.into(), &geometry.bands), &1.into(), &sums.flat(), |b, band, carried| -> Result<_> {
+                    let mut values = values.clone();
+                    values.rows = self.rows.places(b, &band, team, shape.rows);
+                    Ok(self.pass(b, &mut values, (pass, true), &band, sums.with(carried))?.flat())
+                })?;
+            sums = sums.with(&last);
+            let combined = self.block.combine_teams(b, sums.take(graph, Level::COLUMN))?;
+            values.reduced.extend(self.block.broadcast(b, combined)?.0);
+        }
+        // No team may still have to read what the first is about to overwrite.
+        if team.count != 1.into() {
+            gpu::Barrier::build(&mut b.rw);
+        }
+        let leads = team.is_first(b);
+        self.conclude(b, values, Level::COLUMN, leads, &mut sums).map(|()| sums)
     }
 
     /// Does all the block's work on one band of rows. `sums` are the results that go on to the next.
@@ -131,10 +160,7 @@ impl Sweep<'_> {
         if old.any(|old| stage.stores.iter().any(|&index| old.is(&graph.stores[index].element))) {
             gpu::Barrier::build(&mut b.rw);
         }
-        if shape.layout != Layout::Columns {
-            self.conclude(b, &values, level, leads, &mut sums)?;
-        }
-        Ok(sums)
+        self.conclude(b, &values, level, leads, &mut sums).map(|()| sums)
     }
 
     /// Does what there is to do once for each row, or the like, in the thread that `leads` it.

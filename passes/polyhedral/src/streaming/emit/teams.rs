@@ -88,6 +88,17 @@ impl Block<'_> {
         Ok(sums.with(&combined))
     }
 
+    /// Gives all teams the results that the first has got from [`combine_teams`](Self::combine_teams).
+    pub fn broadcast(&self, b: &mut Builder, sums: Sums) -> Result<Sums> {
+        if sums.0.is_empty() || self.team.count == 1.into() {
+            return Ok(sums);
+        }
+        let is_first = self.team.is_first(b);
+        b.when(is_first, |b| self.write(b, &sums, &0.into(), &self.lane.number))?;
+        gpu::Barrier::build(&mut b.rw);
+        Ok(self.read(b, &sums, &0.into(), &self.lane.number))
+    }
+
     /// Where each value of `sums` goes in shared memory, in the order of [`Sums::flat`].
     fn cells(&self, sums: &Sums, turn: &Linear, owner: &Linear) -> Vec<(Buffer, Vec<Linear>)> {
         let points = sums.0.iter().flat_map(|(id, results)| (0..results.len() as i64).map(move |point| (id, point)));
