@@ -197,8 +197,8 @@ pub struct CompileOptions {
     /// Let all float ops be reassociated, contracted and approximated
     #[arg(long)]
     pub fast_math: bool,
-    /// The GPU architecture, such as sm_90a [default: the GPU's for run, sm_80 for build, else sm_90a]
-    #[arg(long)]
+    /// The GPU architecture, such as sm_90a, or native [default: native for run, sm_80 for build, else sm_90a]
+    #[arg(long, value_parser = architecture)]
     pub arch: Option<Arch>,
     /// Report each nest that stays on the host, and why
     #[arg(long)]
@@ -209,6 +209,14 @@ pub struct CompileOptions {
     pub processor: ProcessorOptions,
     #[command(flatten)]
     pub trace: TraceOptions,
+}
+
+fn architecture(name: &str) -> Result<Arch, String> {
+    if name != "native" {
+        return name.parse();
+    }
+    let gpu = terrace_runtime::device_info().map_err(|error| error.to_string())?;
+    Arch::for_device(gpu.compute_capability).ok_or_else(|| format!("the {} is older than sm_70", gpu.name))
 }
 
 /// The script for `shell`. It knows the passes of `registry`, which are options of `opt`.

@@ -4,7 +4,7 @@
 // RUN: %mock MOCK_CUDA_QUIET=1 terrace run %s --target cuda > %t
 // RUN: terrace run %s --target sim | diff %t -
 // RUN: %if gpu %{ terrace run %s --target cuda | diff %t - %}
-// RUN: for call in cuPointerGetAttributes cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuMemcpyDtoD_v2 cuMemcpy2DUnaligned_v2 cuMemsetD32_v2; do \
+// RUN: for call in cuPointerGetAttributes cuMemcpyHtoD_v2 cuMemcpyDtoH_v2 cuMemcpyDtoDAsync_v2 cuMemcpy2DUnaligned_v2 cuMemsetD32Async; do \
 // RUN:   %mock MOCK_CUDA_FAIL=$call:700 not terrace run %s --target cuda 2>&1 | grep "error: $call failed" || exit 1; \
 // RUN: done
 

@@ -4,13 +4,15 @@
 //! The copies go to the default stream, and so follow all kernels that were launched before they were issued.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use terrace_residency::Direction;
 use terrace_timeline::{self as timeline, Track};
 
-use crate::cuda::{Context, Error, Result};
+use crate::cuda::Context;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Job {
@@ -40,10 +42,11 @@ struct Progress {
     jobs: Option<Sender<Job>>,
     issued: u64,
     done: u64,
-    failure: Option<Error>,
+    /// By ticket, until it is finished.
+    failures: BTreeMap<u64, Error>,
 }
 
-static PROGRESS: Mutex<Progress> = Mutex::new(Progress { jobs: None, issued: 0, done: 0, failure: None });
+static PROGRESS: Mutex<Progress> = Mutex::new(Progress { jobs: None, issued: 0, done: 0, failures: BTreeMap::new() });
 static ADVANCED: Condvar = Condvar::new();
 
 fn progress() -> MutexGuard<'static, Progress> {
@@ -57,8 +60,9 @@ fn spawn() -> Option<Sender<Job>> {
             // SAFETY: the promise that `start` was given.
             let outcome = job.context.make_current().and_then(|()| unsafe { job.run() });
             let mut progress = progress();
-            progress.failure = progress.failure.take().or(outcome.err());
             progress.done += 1;
+            let ticket = progress.done;
+            progress.failures.extend(outcome.err().map(|error| (ticket, error)));
             ADVANCED.notify_all();
         }
     };
@@ -83,17 +87,20 @@ pub unsafe fn start(job: Job) -> Result<u64> {
 /// The ticket of a job that needs no wait.
 pub const DONE: u64 = 0;
 
-pub fn finish(ticket: u64) -> Result {
-    let wait =
-        || ADVANCED.wait_while(progress(), |progress| progress.done < ticket).unwrap_or_else(PoisonError::into_inner);
-    if ticket == DONE {
-        Ok(())
-    } else {
-        timeline::timed(Track::Host, "wait", None, wait).failure.clone().map_or(Ok(()), Err)
-    }
+fn wait_for(ticket: u64) -> MutexGuard<'static, Progress> {
+    ADVANCED.wait_while(progress(), |progress| progress.done < ticket).unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn finish_all() -> Result {
+/// Waits for a job. If it has failed, no other is still running either, so that their buffers may be freed.
+pub fn finish(ticket: u64) -> Result {
+    if ticket == DONE {
+        return Ok(());
+    }
+    let failure = timeline::timed(Track::Host, "wait", None, || wait_for(ticket).failures.remove(&ticket));
+    failure.inspect(|_| finish_all()).map_or(Ok(()), Err)
+}
+
+pub fn finish_all() {
     let last = progress().issued;
-    finish(last)
+    drop(wait_for(last));
 }

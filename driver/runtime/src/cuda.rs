@@ -1,36 +1,25 @@
 //! The calls of the CUDA driver API that the library makes, each with its return code checked.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
-use std::fmt;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use cudarc::driver::result::DriverError;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUjit_option, CUmemorytype, CUpointer_attribute, CUresult};
 use terrace_timeline::{self as timeline, Track};
 
-/// What went wrong, as one line for the user.
-#[derive(Clone, Debug)]
-pub struct Error(pub(crate) String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-pub type Result<T = ()> = std::result::Result<T, Error>;
+use crate::error::{Error, Result};
+use crate::stream;
 
 pub fn check(call: &str, code: CUresult) -> Result {
     code.result().map_err(|error| {
         let text = |lookup: fn(&DriverError) -> std::result::Result<&CStr, DriverError>| {
             lookup(&error).map_or("unknown".into(), |text| text.to_string_lossy().into_owned())
         };
-        Error(format!("{call} failed: {} ({})", text(DriverError::error_string), text(DriverError::error_name)))
+        Error::device(format!("{call} failed: {} ({})", text(DriverError::error_string), text(DriverError::error_name)))
     })
 }
 
@@ -40,6 +29,7 @@ macro_rules! call {
         check(stringify!($function), sys::$function($($argument),*))
     };
 }
+pub(crate) use call;
 
 /// The first version with `cuCtxGetId` and PTX 8.0.
 const OLDEST_DRIVER: i32 = 12000;
@@ -103,14 +93,14 @@ impl Driver {
         DRIVER.get_or_init(|| {
             // SAFETY: loading NVIDIA's driver library runs only its own initialisers.
             if !unsafe { sys::is_culib_present() } {
-                return Err(Error("no GPU: the NVIDIA driver (libcuda.so.1) is not installed".into()));
+                return Err(Error::device("no GPU: the NVIDIA driver (libcuda.so.1) is not installed"));
             }
             let mut version = 0;
             // SAFETY: `version` is writable.
             unsafe { call!(cuDriverGetVersion(&mut version)) }.map_err(no_gpu)?;
             let (major, minor) = (version / 1000, version % 1000 / 10);
             if version < OLDEST_DRIVER {
-                return Err(Error(format!(
+                return Err(Error::device(format!(
                     "the NVIDIA driver is for CUDA {major}.{minor}, and 12.0 or later is needed"
                 )));
             }
@@ -127,43 +117,71 @@ impl Driver {
 
     /// The thread's current context. A thread without one is given the first device's primary context.
     pub fn context(self) -> Result<Context> {
+        self.context_or_primary(|| 0)
+    }
+
+    /// The thread's current context. A thread without one is given the primary context of the device `ordinal`.
+    pub fn context_or_primary(self, ordinal: impl FnOnce() -> i32) -> Result<Context> {
         static INITIALISED: OnceLock<Result> = OnceLock::new();
-        static PRIMARY: OnceLock<Result<usize>> = OnceLock::new();
+        static PRIMARIES: Mutex<BTreeMap<i32, usize>> = Mutex::new(BTreeMap::new());
         let (mut context, mut device, mut id) = (null_mut(), 0, 0);
-        // SAFETY: every pointer is to a writable local, and the primary context is retained for good.
+        // SAFETY: every pointer is to a writable local, and primary contexts are retained for good.
         unsafe {
             INITIALISED.get_or_init(|| call!(cuInit(0)).map_err(no_gpu)).clone()?;
             call!(cuCtxGetCurrent(&mut context))?;
             if context.is_null() {
-                let primary = PRIMARY.get_or_init(|| {
-                    call!(cuDeviceGet(&mut device, 0))?;
-                    call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
-                    Ok(context as usize)
-                });
-                context = primary.clone()? as sys::CUcontext;
+                call!(cuDeviceGet(&mut device, ordinal()))?;
+                let mut primaries = PRIMARIES.lock().unwrap_or_else(PoisonError::into_inner);
+                match primaries.get(&device) {
+                    Some(&known) => context = known as sys::CUcontext,
+                    None => call!(cuDevicePrimaryCtxRetain(&mut context, device))?,
+                }
+                primaries.insert(device, context as usize);
                 call!(cuCtxSetCurrent(context))?;
             }
             call!(cuCtxGetId(context, &mut id))?;
         }
         Ok(Context { id, handle: context as usize })
     }
+
+    /// The kind of memory at `address`, and for device memory the ordinal of its device.
+    pub fn locate(self, address: u64) -> Result<(Memory, i32)> {
+        use CUpointer_attribute::*;
+        let mut attributes =
+            [CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL];
+        let mut values = [0i32; 3];
+        let mut results = values.each_mut().map(|value| std::ptr::from_mut(value).cast::<c_void>());
+        // SAFETY: each attribute is at most 32 bits. The plural call answers zeros for memory that it does not know.
+        unsafe { call!(cuPointerGetAttributes(3, attributes.as_mut_ptr(), results.as_mut_ptr(), address)) }?;
+        let [kind, managed, ordinal] = values;
+        let is_device = kind == CUmemorytype::CU_MEMORYTYPE_DEVICE as i32;
+        let memory = if is_device { Memory::Device } else { Memory::Host };
+        Ok((if managed != 0 { Memory::Managed } else { memory }, ordinal))
+    }
 }
 
 fn transfer(track: Track, bytes: usize, copy: impl FnOnce() -> Result) -> Result {
+    stream::leave()?;
     timeline::timed(track, "copy", Some(bytes as u64), copy)
 }
 
 fn no_gpu(cause: Error) -> Error {
-    Error(format!("no GPU: {cause}"))
+    Error::device(format!("no GPU: {cause}"))
 }
 
 impl Context {
+    /// The ordinal of the context's device.
+    pub fn device(self) -> Result<i32> {
+        let mut device = 0;
+        // SAFETY: `device` is writable.
+        unsafe { call!(cuCtxGetDevice(&mut device)) }.map(|()| device)
+    }
+
     pub fn device_info(self) -> Result<DeviceInfo> {
-        let (mut device, mut major, mut minor, mut managed, mut name) = (0, 0, 0, 0, [0u8; 256]);
+        let (device, mut major, mut minor, mut managed, mut name) = (self.device()?, 0, 0, 0, [0u8; 256]);
         // SAFETY: every pointer is to a writable local, and `name` has the stated length.
         unsafe {
             use CUdevice_attribute::*;
-            call!(cuCtxGetDevice(&mut device))?;
             call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
             call!(cuDeviceGetAttribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device))?;
             call!(cuDeviceGetAttribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))?;
@@ -208,17 +226,7 @@ impl Context {
     }
 
     pub fn memory_at(self, address: u64) -> Result<Memory> {
-        use CUpointer_attribute::*;
-        let (mut kind, mut managed) = (0u32, 0u32);
-        let mut attributes = [CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED];
-        let mut results = [(&raw mut kind).cast::<c_void>(), (&raw mut managed).cast()];
-        // SAFETY: each attribute is at most 32 bits. The plural call answers zeros for memory that it does not know.
-        unsafe { call!(cuPointerGetAttributes(2, attributes.as_mut_ptr(), results.as_mut_ptr(), address)) }?;
-        Ok(match kind {
-            _ if managed != 0 => Memory::Managed,
-            kind if kind == CUmemorytype::CU_MEMORYTYPE_DEVICE as u32 => Memory::Device,
-            _ => Memory::Host,
-        })
+        Driver::load().clone()?.locate(address).map(|(memory, _)| memory)
     }
 
     /// At least one byte of device or managed memory, aligned to 256 bytes. `None` if there is no room.
@@ -250,6 +258,7 @@ impl Context {
     }
 
     pub fn synchronize(self) -> Result {
+        stream::leave()?;
         // SAFETY: the default stream always exists.
         unsafe { call!(cuStreamSynchronize(null_mut())) }
     }
@@ -303,7 +312,7 @@ impl Context {
     /// Neither side is host memory that Rust holds a reference into.
     pub unsafe fn copy_on_device(self, to: u64, from: u64, bytes: usize) -> Result {
         // SAFETY: the caller's promise.
-        unsafe { call!(cuMemcpyDtoD_v2(to, from, bytes)) }
+        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream::current())) }
     }
 
     /// Fills `bytes` bytes with the low `width` bytes of `pattern`; `width` is 1, 2 or 4.
@@ -314,9 +323,9 @@ impl Context {
         // SAFETY: the caller's promise.
         unsafe {
             match width {
-                1 => call!(cuMemsetD8_v2(device, pattern as u8, bytes)),
-                2 => call!(cuMemsetD16_v2(device, pattern as u16, bytes / 2)),
-                _ => call!(cuMemsetD32_v2(device, pattern, bytes / 4)),
+                1 => call!(cuMemsetD8Async(device, pattern as u8, bytes, stream::current())),
+                2 => call!(cuMemsetD16Async(device, pattern as u16, bytes / 2, stream::current())),
+                _ => call!(cuMemsetD32Async(device, pattern, bytes / 4, stream::current())),
             }
         }
     }
@@ -326,6 +335,7 @@ impl Context {
     /// # Safety
     /// `bytes` bytes at `host` are allocated.
     pub unsafe fn register(self, host: u64, bytes: usize) -> Result {
+        stream::leave()?;
         // SAFETY: the caller's promise.
         unsafe { call!(cuMemHostRegister_v2(host as *mut c_void, bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP)) }
     }
@@ -343,7 +353,7 @@ impl Context {
         let mut values = [log.as_mut_ptr().cast::<c_void>(), log.len() as *mut c_void];
         // SAFETY: the caller's promise, and `log` has the stated length.
         unsafe { call!(cuModuleLoadDataEx(&mut module, ptx.cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())) }
-            .map_err(|error| Error(format!("{error} {}", text_before_nul(&log)).trim_end().into()))?;
+            .map_err(|error| Error::device(format!("{error} {}", text_before_nul(&log)).trim_end()))?;
         Ok(Module(module as usize))
     }
 
@@ -367,7 +377,7 @@ impl Context {
         let list = if parameters.is_empty() { null_mut() } else { parameters.as_ptr().cast_mut().cast() };
         let (function, [gx, gy, gz, bx, by, bz, shared]) = (function.0 as sys::CUfunction, shape);
         // SAFETY: the caller's promise. The driver copies the values before it returns.
-        unsafe { call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, null_mut(), list, null_mut())) }
+        unsafe { call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream::current(), list, null_mut())) }
     }
 }
 

@@ -8,10 +8,11 @@ use std::sync::{Mutex, PoisonError};
 
 use terrace_timeline::{self as timeline, Track};
 
-use crate::cuda::{Context, DeviceInfo, Driver, Error, Function, Memory, Module, Result};
+use crate::cuda::{Context, DeviceInfo, Driver, Function, Memory, Module};
+use crate::error::{Code, Error, Result};
 use crate::pool::Pool;
 use crate::view::View;
-use crate::{environment, stopwatch};
+use crate::{environment, recovery, stopwatch, stream};
 
 /// A constant record in the compiled program, one for each kernel. Its address is the kernel's identity.
 #[repr(C)]
@@ -78,9 +79,35 @@ pub fn memory_of(view: &View) -> Result<Memory> {
     }
 }
 
-/// Waits for the work that this thread has queued.
+/// Readies this thread for a call on `arrays`, each the position of an argument and its address. A thread without a
+/// context is given that of their device. Does not start the driver, unless the call is on a stream.
+pub fn prepare_for(arrays: &[(usize, u64)]) -> Result {
+    let is_queued = stream::callers().is_some();
+    let driver = match Driver::load() {
+        Ok(driver) if is_queued || driver.is_initialised() => *driver,
+        Err(error) if is_queued => return Err(error.clone()),
+        _ => return Ok(()),
+    };
+    let mut places = arrays.iter().filter_map(|&(_, address)| driver.locate(address).ok());
+    let holder = || places.find(|&(memory, _)| memory == Memory::Device).map_or(0, |(_, ordinal)| ordinal);
+    let own = driver.context_or_primary(holder)?.device()?;
+    for &(position, address) in arrays {
+        match driver.locate(address)? {
+            (Memory::Device, other) if other != own => {
+                let message = format!("argument {position} is on GPU {other}, and this thread's current GPU is {own}");
+                return Err(Error::new(Code::BadArgument, message));
+            }
+            // The stream's earlier work may still write it.
+            (Memory::Host, _) => stream::leave()?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Waits for the work that this thread has queued, unless it is on the caller's stream: the host sees none of that.
 pub fn synchronize() -> Result {
-    if PENDING.get() {
+    if PENDING.get() && stream::callers().is_none() {
         timeline::timed(Track::Host, "wait", None, || context()?.synchronize())?;
         PENDING.set(false);
     }
@@ -90,11 +117,23 @@ pub fn synchronize() -> Result {
 /// `None` if there is no room.
 pub fn try_allocate(bytes: usize, managed: bool) -> Result<Option<u64>> {
     let context = context()?;
+    if stream::callers().is_some()
+        && !managed
+        && let Some(address) = with_state(context, |state| state.pool.allocate_in_order(context, bytes))
+    {
+        return Ok(Some(address));
+    }
+    stream::leave()?;
     with_state(context, |state| state.pool.allocate(context, bytes, managed))
 }
 
 pub fn release(address: u64) -> Result {
+    recovery::with_buffers(|buffers| buffers.device.remove(&address));
     let context = context()?;
+    if with_state(context, |state| state.pool.ordered.remove(&address)) {
+        return stream::OrderedPool::free(address);
+    }
+    stream::leave()?;
     with_state(context, |state| state.pool.release(context, address))
 }
 
@@ -129,10 +168,10 @@ pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[*co
     let name = unsafe { CStr::from_ptr(kernel.name) };
     let failed = |cause| {
         let (name, grid, block) = (name.to_string_lossy(), &shape[..3], &shape[3..6]);
-        Error(format!("cannot launch {name} on a grid of {grid:?} with blocks of {block:?}: {cause}"))
+        Error::device(format!("cannot launch {name} on a grid of {grid:?} with blocks of {block:?}: {cause}"))
     };
     if shape.iter().any(|&extent| extent > i32::MAX as u64) {
-        return Err(failed(Error("a size is past the hardware's limit".into())));
+        return Err(failed(Error::device("a size is past the hardware's limit")));
     }
     let shape = shape.map(|extent| extent as u32);
     LAUNCHES.set(LAUNCHES.get() + 1);
@@ -152,7 +191,7 @@ fn load(context: Context, ptx: &CStr) -> Result<Module> {
     let (wanted, gpu) = (target.trim_end_matches('a').parse().unwrap_or(0), context.device_info()?);
     let (name, own) = (gpu.name, gpu.compute_capability);
     if wanted > own || target.ends_with('a') && wanted != own {
-        return Err(Error(format!(
+        return Err(Error::device(format!(
             "it was built for sm_{target}, and the {name} needs --arch sm_{own} or an older one"
         )));
     }

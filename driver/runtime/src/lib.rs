@@ -4,25 +4,31 @@
 //!
 //! All device work goes to the legacy default stream of the calling thread's context. That orders it after the
 //! caller's own work on blocking streams, and makes it safe to hand a released buffer to another thread at once.
-//! Compiled functions have no way to return an error, so a failure prints one line and exits with status 1.
+//! `stream` has the exception, and `recovery` says what becomes of a failure.
 
 mod abi;
 mod courier;
 mod cuda;
 mod device;
+mod entry;
 mod environment;
+mod error;
 mod floats;
 mod managed;
 mod pool;
 mod print;
+mod recovery;
 mod stopwatch;
+mod stream;
 mod tensor_map;
 mod threads;
 mod transfer;
 mod view;
 
-pub use cuda::{DeviceInfo, Error, driver_version};
+pub use cuda::{DeviceInfo, driver_version};
 pub use device::{device_info, launch_count, with_device_copies};
+pub use entry::signature;
+pub use error::Error;
 pub use stopwatch::record_kernels;
 pub use view::{Dim, offsets};
 

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::cuda::Result;
-use crate::{device, environment};
+use crate::error::Result;
+use crate::{device, environment, recovery, stream};
 
 struct Buffers {
     allocated: BTreeSet<u64>,
@@ -33,6 +33,7 @@ pub fn free(address: u64) -> Result<bool> {
 /// # Safety
 /// `bytes` bytes at `global` are readable.
 pub unsafe fn for_global(global: u64, bytes: usize) -> Result<u64> {
+    stream::leave()?;
     let mut buffers = buffers();
     if let Some(&known) = buffers.globals.get(&global) {
         return Ok(known);
@@ -41,5 +42,6 @@ pub unsafe fn for_global(global: u64, bytes: usize) -> Result<u64> {
     // SAFETY: the caller's promise, and the host can write managed memory that no kernel has yet.
     unsafe { std::ptr::copy_nonoverlapping(global as *const u8, address as *mut u8, bytes) };
     buffers.globals.insert(global, address);
+    recovery::with_buffers(|of_call| of_call.device.remove(&address));
     Ok(address)
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cuda::{Context, Result};
+use crate::cuda::Context;
+use crate::error::Result;
+use crate::stream::OrderedPool;
 
 /// What the driver aligns allocations to.
 pub const ALIGNMENT: usize = 256;
@@ -19,9 +21,29 @@ pub struct Pool {
     idle_limit: Option<usize>,
     /// The size of each buffer in use. Managed buffers are not pooled, and have none.
     lent: BTreeMap<u64, Option<usize>>,
+    /// For calls on the caller's stream, and the buffers that it has lent.
+    ordered_pool: Option<OrderedPool>,
+    pub ordered: BTreeSet<u64>,
 }
 
 impl Pool {
+    /// A buffer for the caller's stream. `None` if there is no room, or if the device cannot lend in that way.
+    pub fn allocate_in_order(&mut self, context: Context, bytes: usize) -> Option<u64> {
+        if self.ordered_pool.is_none() {
+            self.ordered_pool = OrderedPool::new(context, self.idle_limit(context).ok()?).ok();
+        }
+        let address = self.ordered_pool?.allocate(bytes.max(1).checked_next_multiple_of(ALIGNMENT)?).ok()?;
+        self.ordered.insert(address);
+        Some(address)
+    }
+
+    fn idle_limit(&mut self, context: Context) -> Result<usize> {
+        match self.idle_limit {
+            Some(limit) => Ok(limit),
+            None => Ok(*self.idle_limit.insert(context.total_memory()? / IDLE_FRACTION)),
+        }
+    }
+
     /// `None` if there is no room.
     pub fn allocate(&mut self, context: Context, bytes: usize, managed: bool) -> Result<Option<u64>> {
         let Some(size) = bytes.max(1).checked_next_multiple_of(ALIGNMENT) else { return Ok(None) };
@@ -47,10 +69,7 @@ impl Pool {
         let Some(size) = self.lent.remove(&address).flatten() else { return context.free(address) };
         self.idle.insert((size, address));
         self.idle_bytes += size;
-        let limit = match self.idle_limit {
-            Some(limit) => limit,
-            None => *self.idle_limit.insert(context.total_memory()? / IDLE_FRACTION),
-        };
+        let limit = self.idle_limit(context)?;
         self.shrink_to(context, limit)
     }
 

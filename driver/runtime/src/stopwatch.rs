@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use terrace_timeline::{self as timeline, Track};
 
-use crate::cuda::{Context, Event, Result};
+use crate::cuda::{Context, Event};
+use crate::error::Result;
 
 struct Laps {
     context: Context,

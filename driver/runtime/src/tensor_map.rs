@@ -3,7 +3,8 @@
 
 use cudarc::driver::sys::{self, CUtensorMapDataType as DataType, CUtensorMapSwizzle as Swizzle};
 
-use crate::cuda::{Context, Result, check};
+use crate::cuda::{Context, check};
+use crate::error::Result;
 
 /// An array in device memory, and the box that one copy takes from it. Dimensions go outermost first.
 pub struct TensorMap<'a> {

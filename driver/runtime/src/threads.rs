@@ -12,13 +12,17 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU64, AtomicUsize
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::error::Error;
+use crate::recovery::{self, Ledger};
+use crate::stream;
+
 const MOST_THREADS: usize = 1024;
 /// As much as a main thread usually has, since an iteration may keep arrays on the stack.
 const STACK_BYTES: usize = 8 << 20;
 /// Parallel loops tend to come in quick succession, and waking a thread costs as much as a small one.
 const WATCH_TIME: Duration = Duration::from_micros(200);
 
-type Body = unsafe extern "C" fn(captures: *const c_void, iteration: i64);
+type Body = unsafe extern "C-unwind" fn(captures: *const c_void, iteration: i64);
 
 /// The iterations that one thread starts on. Neighbours tend to share data, and so do the same ones of the next loop.
 #[repr(align(128))]
@@ -31,12 +35,29 @@ struct Job {
     body: Body,
     captures: *const c_void,
     shares: Vec<Share>,
+    /// Null unless the call can return a failure.
+    ledger: *const Ledger,
+    failure: OnceLock<Error>,
 }
 
 impl Job {
     /// # Safety
     /// `body` may be called with `captures`, from any thread.
     unsafe fn work(&self, thread: usize) {
+        // SAFETY: the caller's promise, and the ledger outlives the job.
+        let outcome = unsafe {
+            let Some(ledger) = self.ledger.as_ref() else { return self.iterate(thread) };
+            recovery::catch(ledger, || self.iterate(thread))
+        };
+        if let Err(error) = outcome {
+            _ = self.failure.set(error);
+            self.shares.iter().for_each(|share| share.next.store(share.end, Relaxed));
+        }
+    }
+
+    /// # Safety
+    /// As for [`Job::work`].
+    unsafe fn iterate(&self, thread: usize) {
         let (before, from_own) = self.shares.split_at(thread % self.shares.len());
         for share in from_own.iter().chain(before) {
             while let Some(iteration) = Some(share.next.fetch_add(1, Relaxed)).filter(|&next| next < share.end) {
@@ -96,7 +117,9 @@ fn serve(number: usize) {
 /// Calls `body` for each iteration in `0..count`, and returns when all are done. While the workers are busy, with a
 /// loop around this one or with another caller's, the caller runs them alone.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn terrace_parallel_for(body: Body, captures: *const c_void, count: i64) {
+pub unsafe extern "C-unwind" fn terrace_parallel_for(body: Body, captures: *const c_void, count: i64) {
+    // The workers know nothing of the caller's stream.
+    recovery::or_fail(stream::leave());
     if count < 2 || thread_count() == 1 || TAKEN.swap(true, Acquire) {
         // SAFETY: compiled code passes a body together with its captures.
         return (0..count).for_each(|iteration| unsafe { body(captures, iteration) });
@@ -104,7 +127,8 @@ pub unsafe extern "C" fn terrace_parallel_for(body: Body, captures: *const c_voi
     let threads = count.min(workers().len() as i64 + 1);
     let start = |thread: i64| (i128::from(count) * i128::from(thread) / i128::from(threads)) as i64;
     let shares = (0..threads).map(|thread| Share { next: start(thread).into(), end: start(thread + 1) }).collect();
-    let job = Job { body, captures, shares };
+    let ledger = recovery::with_ledger(|ledger| ledger.map_or(std::ptr::null(), std::ptr::from_ref));
+    let job = Job { body, captures, shares, ledger, failure: OnceLock::new() };
     JOB.store((&raw const job).cast_mut(), SeqCst);
     JOBS_POSTED.fetch_add(1, Release);
     workers()[..threads as usize - 1].iter().for_each(Thread::unpark);
@@ -113,6 +137,7 @@ pub unsafe extern "C" fn terrace_parallel_for(body: Body, captures: *const c_voi
     JOB.store(null_mut(), SeqCst);
     wait(|| VISITORS.load(SeqCst) == 0, thread::yield_now);
     TAKEN.store(false, Release);
+    recovery::or_fail(job.failure.into_inner().map_or(Ok(()), Err))
 }
 
 #[unsafe(no_mangle)]
@@ -132,11 +157,11 @@ mod tests {
     #[test]
     fn each_iteration_runs_once_with_nested_loops_and_several_callers() {
         const SIDE: usize = 37;
-        unsafe extern "C" fn cell(row: *const c_void, column: i64) {
+        unsafe extern "C-unwind" fn cell(row: *const c_void, column: i64) {
             // SAFETY: `row` below passes the start of a row.
             unsafe { &*row.cast::<AtomicUsize>().add(column as usize) }.fetch_add(1, Relaxed);
         }
-        unsafe extern "C" fn row(table: *const c_void, row: i64) {
+        unsafe extern "C-unwind" fn row(table: *const c_void, row: i64) {
             // SAFETY: the table is square.
             unsafe {
                 terrace_parallel_for(cell, table.cast::<AtomicUsize>().add(row as usize * SIDE).cast(), SIDE as i64)

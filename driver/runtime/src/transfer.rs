@@ -8,8 +8,9 @@ use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
 
-use crate::cuda::{Error, Memory, Result};
+use crate::cuda::Memory;
 use crate::device::{self, context, memory_of};
+use crate::error::{Error, Result};
 use crate::pool::ALIGNMENT;
 use crate::view::{Dim, View, offsets};
 
@@ -32,6 +33,23 @@ thread_local! {
     static STAGED: RefCell<Vec<Mirror<Rc<HostBuffer>>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// How many copies this thread had at some moment.
+pub struct Mark(usize, usize);
+
+impl Mark {
+    /// The lists are gone, and so empty, while the thread ends.
+    pub fn now() -> Mark {
+        let (mapped, staged) = (MAPPED.try_with(|all| all.borrow().len()), STAGED.try_with(|all| all.borrow().len()));
+        Mark(mapped.unwrap_or(0), staged.unwrap_or(0))
+    }
+
+    /// Their device buffers stay in the ledger of the call that has failed.
+    pub fn forget_later_copies(self) {
+        _ = MAPPED.try_with(|all| all.borrow_mut().truncate(self.0));
+        _ = STAGED.try_with(|all| all.borrow_mut().truncate(self.1));
+    }
+}
+
 /// Removes the latest copy of `view` whose aligned pointer is `base`.
 fn take_mirror<S>(copies: &mut Vec<Mirror<S>>, view: &View, base: u64) -> Option<S> {
     let span = view.span();
@@ -49,9 +67,7 @@ struct HostBuffer {
 impl HostBuffer {
     fn download(span: Range<u64>) -> Result<Self> {
         let (length, mut bytes) = ((span.end - span.start) as usize, Vec::<u8>::new());
-        bytes
-            .try_reserve_exact(length + ALIGNMENT)
-            .map_err(|_| Error(format!("the host has no room for a buffer of {length} bytes")))?;
+        bytes.try_reserve_exact(length + ALIGNMENT).map_err(|_| Error::host_is_full(length))?;
         let address = bytes.as_mut_ptr() as u64;
         let start = address + span.start.wrapping_sub(address) % ALIGNMENT as u64;
         // SAFETY: `length` bytes from `start` lie within the vector's capacity.
@@ -88,7 +104,7 @@ pub unsafe fn unmap(view: &View, base: u64, copy: bool) -> Result {
     let Some(buffer) = MAPPED.with_borrow_mut(|mapped| take_mirror(mapped, view, base)) else {
         return match base == view.base {
             true => Ok(()),
-            false => Err(Error("offload.unmap names rows that were not mapped".into())),
+            false => Err(Error::device("offload.unmap names rows that were not mapped")),
         };
     };
     if copy && !view.is_empty() {

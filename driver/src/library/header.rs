@@ -2,29 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use terrace_base::func::Func;
 use terrace_core::prelude::*;
 use terrace_nvvm::exported_name;
+use terrace_runtime::signature::{Class, Item, Number, Signature};
 
-const PROLOGUE: &str = "\
-// Written by terrace. A memref is a descriptor: element (i, j) is data[offset + i * strides[0] + j * strides[1]].
-// Sizes and strides that a type fixes must have those values. A call returns when its results are complete.
-#pragma once
+use super::interface::{Function, Interface, Parameter, parameters};
+use super::types::number;
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#ifdef __cplusplus
-extern \"C\" {
-#endif
-";
+const PROLOGUE: &str = include_str!("prologue.h");
 const EPILOGUE: &str = "\n#ifdef __cplusplus\n}\n#endif\n";
+/// The types that not every compiler has, and the condition under which one does.
+const OPTIONAL: [(Type, &str); 2] =
+    [(Type::F16, "defined(__FLT16_MAX__)"), (Type::BF16, "(defined(__BFLT16_MAX__) || __clang_major__ + 0 >= 17)")];
 
-/// The header for `functions`, or an error at one whose name cannot be exported.
-pub fn header(functions: &[Func], ir: &Ir) -> Result<String> {
+pub fn header(interface: &Interface, ir: &Ir) -> String {
     let mut types = Types { ir, definitions: BTreeMap::new() };
-    let declarations = functions.iter().map(|&function| types.declare(function)).collect::<Result<String>>()?;
-    Ok([PROLOGUE, &types.definitions.into_values().collect::<String>(), &declarations, EPILOGUE].concat())
+    let declarations: String = interface.functions.iter().map(|function| types.declare(function)).collect();
+    [PROLOGUE, &types.definitions.into_values().collect::<String>(), &declarations, EPILOGUE].concat()
 }
 
 struct Types<'a> {
@@ -34,24 +30,64 @@ struct Types<'a> {
 }
 
 impl Types<'_> {
-    fn declare(&mut self, function: Func) -> Result<String> {
-        let ir = self.ir;
-        let (symbol, signature) = (exported_name(function.sym_name(ir)), function.signature(ir));
-        if !symbol.chars().all(|c| c.is_ascii_alphanumeric() || "_.$-".contains(c)) {
-            return Err(function.error(ir, "has a name that a library cannot export; rename it, or make it private"));
+    fn declare(&mut self, function: &Function) -> String {
+        let (ir, source) = (self.ir, function.source);
+        let mut text = format!("\n// {}\n", source.function_type(ir).show(ir));
+        for access in function.trusted_accesses(ir) {
+            text += &format!("// Not checked: the {}.\n", access.escape_debug());
         }
-        let name = symbol.replace(['.', '$', '-'], "_");
-        let mut c_types = |types: &[Type]| types.iter().map(|&ty| self.c_type(ty)).collect::<Option<Vec<_>>>();
-        let mut text = format!("\n// {}\n", function.function_type(ir).show(ir));
-        let (Some(inputs), Some(results)) = (c_types(&signature.inputs), c_types(&signature.results)) else {
-            return Ok(format!("{text}// {symbol} is exported, but C cannot spell its type.\n"));
+        if let Some((signature, _)) = &function.checked {
+            let plain = self.plain_parameters(source, signature);
+            text += &format!("terrace_status {}({});\n", function.entry_name("call"), listed(&plain));
+            if signature.is_for_gpu {
+                let queued = [vec!["terrace_stream stream".into()], plain].concat();
+                text += &format!("terrace_status {}({});\n", function.entry_name("queue"), listed(&queued));
+            }
+        }
+        let Some(declaration) = self.c_interface(function) else {
+            return format!(
+                "{text}// {} is exported, but C cannot spell its type.\n",
+                exported_name(source.sym_name(ir))
+            );
         };
+        let FunctionType { inputs, results } = source.signature(ir);
+        let needed = OPTIONAL.iter().filter(|(ty, _)| inputs.contains(ty) || results.contains(ty));
+        match needed.map(|(_, condition)| condition).join(" && ").as_str() {
+            "" => text + &declaration,
+            condition => format!("{text}#if {condition}\n{declaration}#endif\n"),
+        }
+    }
+
+    fn plain_parameters(&mut self, source: Func, signature: &Signature) -> Vec<String> {
+        let declare = |parameter| match parameter {
+            Parameter::Argument(position, &Item { number, array: Some(ref array) }) => {
+                format!("{}{} *arg{position}", if array.is_written { "" } else { "const " }, element(number))
+            }
+            Parameter::Argument(position, item) => format!("{} arg{position}", scalar(item.number.passed_as())),
+            Parameter::Extent(position, kind, dim) => format!("int64_t arg{position}_{kind}{dim}"),
+            Parameter::Result(position, item) => {
+                let descriptor =
+                    item.array.as_ref().and_then(|_| self.c_type(source.signature(self.ir).results[position]));
+                format!("{} *result{position}", descriptor.unwrap_or_else(|| scalar(item.number.passed_as())))
+            }
+        };
+        parameters(signature).into_iter().map(declare).collect()
+    }
+
+    fn c_interface(&mut self, function: &Function) -> Option<String> {
+        let ir = self.ir;
+        let (symbol, signature) = (exported_name(function.source.sym_name(ir)), function.source.signature(ir));
+        let mut c_types = |types: &[Type]| types.iter().map(|&ty| self.c_type(ty)).collect::<Option<Vec<_>>>();
+        let (inputs, results) = (c_types(&signature.inputs)?, c_types(&signature.results)?);
+        let is_optional = |ty: &Type| OPTIONAL.iter().any(|(optional, _)| optional == ty);
+        let extension =
+            if signature.inputs.iter().chain(&signature.results).any(is_optional) { "__extension__ " } else { "" };
         let is_memref = |ty: Type| AnyMemRef::accepts(ty, ir);
         let parameter = |(index, c_type): (usize, &String)| match is_memref(signature.inputs[index]) {
             true => format!("const {c_type} *arg{index}"),
             false => format!("{c_type} arg{index}"),
         };
-        let mut parameters: Vec<_> = inputs.iter().enumerate().map(parameter).collect();
+        let (mut text, mut parameters) = (String::new(), inputs.iter().enumerate().map(parameter).collect_vec());
         let returned = match &results[..] {
             [] => "void",
             [scalar] if !is_memref(signature.results[0]) => scalar,
@@ -62,15 +98,15 @@ impl Types<'_> {
             several => {
                 let fields: String =
                     several.iter().enumerate().map(|(index, ty)| format!("{ty} result{index}; ")).collect();
-                let record = format!("terrace_{}_results", name.trim_start_matches(&exported_name("")));
-                text += &format!("typedef struct {{ {fields}}} {record};\n");
+                let record = format!("terrace_{}_results", function.c_name);
+                text += &format!("{extension}typedef struct {{ {fields}}} {record};\n");
                 parameters.insert(0, format!("{record} *results"));
                 "void"
             }
         };
-        let parameters = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
+        let name = exported_name(&function.c_name);
         let label = if name == symbol { String::new() } else { format!(" __asm__(\"{symbol}\")") };
-        Ok(format!("{text}{returned} {name}({parameters}){label};\n"))
+        Some(format!("{text}{extension}{returned} {name}({}){label};\n", listed(&parameters)))
     }
 
     fn c_type(&mut self, ty: Type) -> Option<String> {
@@ -80,12 +116,8 @@ impl Types<'_> {
                 ("terrace_memref_unranked".into(), "int64_t rank; void *descriptor;".into())
             }
             TypeKind::MemRef(memref) => {
-                // Many compilers lack the 16-bit floats, and a buffer of them needs only their size.
-                let element = match memref.element {
-                    Type::F16 | Type::BF16 => Some("uint16_t".into()),
-                    other => scalar(other, ir),
-                };
-                let (element, short) = element.map_or(("void".into(), "any".into()), |c| (c, memref.element.show(ir)));
+                let named = |number| (element(number), memref.element.show(ir));
+                let (element, short) = number(memref.element, ir).map_or(("void".into(), "any".into()), named);
                 let rank = memref.rank();
                 let extents = if rank == 0 { String::new() } else { format!(", sizes[{rank}], strides[{rank}]") };
                 (
@@ -93,7 +125,7 @@ impl Types<'_> {
                     format!("{element} *allocated, *data; int64_t offset{extents};"),
                 )
             }
-            _ => return scalar(ty, ir),
+            _ => return number(ty, ir).map(scalar),
         };
         let guard = name.to_uppercase();
         let definition = format!("\n#ifndef {guard}\n#define {guard}\ntypedef struct {{ {fields} }} {name};\n#endif\n");
@@ -102,15 +134,22 @@ impl Types<'_> {
     }
 }
 
-fn scalar(ty: Type, ir: &Ir) -> Option<String> {
-    Some(match (ty, ty.bit_width(ir)?) {
-        (Type::F16, _) => "_Float16".into(),
-        (Type::BF16, _) => "__bf16".into(),
-        (Type::F32, _) => "float".into(),
-        (Type::F64, _) => "double".into(),
-        _ if ty.is_float(ir) => return None,
-        (_, 1) => "bool".into(),
-        (_, bits @ (8 | 16 | 32 | 64)) => format!("{}int{bits}_t", if ty.is_unsigned_int(ir) { "u" } else { "" }),
-        _ => return None,
-    })
+fn listed(parameters: &[String]) -> String {
+    if parameters.is_empty() { "void".into() } else { parameters.join(", ") }
+}
+
+/// Many compilers lack the 16-bit floats, and a buffer of them needs only their size.
+fn element(number: Number) -> String {
+    if number.passed_as() == number { scalar(number) } else { "uint16_t".into() }
+}
+
+fn scalar(number: Number) -> String {
+    match (number.class, number.bits) {
+        (Class::Float, 16) => "_Float16".into(),
+        (Class::Float, 32) => "float".into(),
+        (Class::Float, _) => "double".into(),
+        (Class::BrainFloat, _) => "__bf16".into(),
+        (Class::Bool, _) => "bool".into(),
+        (Class::Int | Class::Unsigned, _) => format!("{number}_t"),
+    }
 }

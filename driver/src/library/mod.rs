@@ -1,6 +1,9 @@
 //! Shared libraries and their C headers.
 
+mod failures;
 mod header;
+mod interface;
+mod types;
 
 use std::fs;
 use std::process::Command;
@@ -8,6 +11,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 pub use header::header;
+pub use interface::Interface;
 
 static RUNTIME: &[u8] = include_bytes!(env!("TERRACE_RUNTIME_ARCHIVE"));
 

@@ -5,7 +5,8 @@
 // MOCK_CUDA_FAIL=function:code makes a function fail. MOCK_CUDA_MEMORY sets the device's bytes, MOCK_CUDA_VERSION
 // the driver's version, MOCK_CUDA_CAPABILITY the device's (90), and MOCK_CUDA_QUIET turns the log off. Kernels do nothing,
 // unless MOCK_CUDA_COMPILER is a command that turns PTX into the shared library that it is given the name of, by way of ptx_to_c.py.
-// MOCK_CUDA_MANAGED=0 makes a device that cannot share managed memory with the host.
+// MOCK_CUDA_MANAGED=0 makes a device that cannot share managed memory with the host, and MOCK_CUDA_DEVICES=2 a second one.
+// All work is done at once; the log says which stream it was for, unless that is the default one.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -22,7 +23,8 @@
 enum { OK = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
 enum { HOST = 1, DEVICE = 2, MAX_BUFFERS = 4096 };
 
-typedef struct { uint64_t address; size_t size; char *bytes; int managed, live; } Buffer;
+typedef struct { uint64_t address; size_t size; char *bytes; int managed, live, device; } Buffer;
+typedef struct { uint64_t id; int device; } Context;
 typedef struct { const char *ptx; void *code; } Module;
 // Runs a thread until it must wait for others, and returns 0 at its end. After the ids come the dynamic shared bytes.
 typedef int Step(uint64_t *registers, const unsigned *ids, char *shared, void **parameters, char *(*)(uint64_t, uint64_t));
@@ -34,8 +36,9 @@ typedef struct { Side from, to; size_t width, height; } Copy2D;
 static Buffer buffers[MAX_BUFFERS];
 static int buffer_count, initialised;
 static size_t used;
-static uint64_t context_count = 1, primary = 1;
-static __thread uint64_t *current;
+static uint64_t context_count = 1, stream_count;
+static Context primaries[] = {{1, 0}, {1001, 1}};
+static __thread Context *current;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void say(const char *format, ...) {
@@ -83,44 +86,77 @@ static char *reach(const char *action, uint64_t address, size_t size) {
 
 static int move(void *to, const void *from, size_t size) { return to && from ? (memmove(to, from, size), OK) : INVALID_VALUE; }
 
+// Streams 1 and 2 are CUDA's names for the default ones.
+enum { FIRST_STREAM = 3 };
+
+static int is_stream(uint64_t stream) { return stream < FIRST_STREAM + stream_count; }
+
+static int announce(uint64_t stream) { return say(stream ? "stream %lu: " : "", stream), is_stream(stream); }
+
 static int allocate(uint64_t *address, size_t size, int managed) {
   if (!size) return INVALID_VALUE;
-  if (used + size > setting("MOCK_CUDA_MEMORY", 1 << 30) || buffer_count == MAX_BUFFERS) return OUT_OF_MEMORY;
+  // A number is used again only after many, so that logs are easy to follow.
+  int number = buffer_count < 64 ? buffer_count : 0;
+  while (number < buffer_count && buffers[number].live) number++;
+  if (used + size > setting("MOCK_CUDA_MEMORY", 1 << 30) || number == MAX_BUFFERS) return OUT_OF_MEMORY;
   char *pages = mmap(NULL, size, managed ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   char *bytes = memset(managed ? pages : malloc(size), 0xff, size);
-  say("allocate %sbuffer%d of %zu\n", managed ? "managed " : "", buffer_count, size);
-  buffers[buffer_count++] = (Buffer){*address = (uint64_t)pages, size, bytes, managed, 1};
+  say("allocate %sbuffer%d of %zu\n", managed ? "managed " : "", number, size);
+  buffers[number] = (Buffer){*address = (uint64_t)pages, size, bytes, managed, 1, current->device};
+  buffer_count += number == buffer_count;
   used += size;
   return OK;
 }
 
-static int fill(uint64_t address, const void *pattern, size_t width, size_t count) {
-  char *bytes = address % width ? NULL : reach("fill", address, width * count);
+static int release(uint64_t address) {
+  Buffer *b = holding(address, 1);
+  if (!b || b->address != address) return INVALID_VALUE;
+  say("free buffer%d\n", (int)(b - buffers));
+  if (!b->managed) free(b->bytes);
+  return b->live = 0, used -= b->size, munmap((void *)address, b->size);
+}
+
+static int fill(uint64_t address, const void *pattern, size_t width, size_t count, uint64_t stream) {
+  char *bytes = address % width || !announce(stream) ? NULL : reach("fill", address, width * count);
   for (size_t i = 0; bytes && i < count; i++) memcpy(bytes + i * width, pattern, width);
   return bytes ? OK : INVALID_VALUE;
 }
 
-int cuGetErrorName(int code, const char **name) { return asprintf((char **)name, "CUDA_ERROR_%d", code) < 0; }
+int cuGetErrorName(int code, const char **name) {
+  static __thread char text[32];
+  return *name = text, sprintf(text, "CUDA_ERROR_%d", code) < 0;
+}
 int cuGetErrorString(int code, const char **text) { return *text = code ? "mock failure" : "no error", OK; }
 int cuDriverGetVersion(int *version) { CALL; return *version = setting("MOCK_CUDA_VERSION", 12000), OK; }
 int cuInit(unsigned flags) { CALL; return initialised = 1, flags ? INVALID_VALUE : OK; }
-int cuDeviceGet(int *device, int ordinal) { AFTER_INIT; return *device = ordinal, OK; }
+int cuDeviceGetCount(int *count) { AFTER_INIT; return *count = setting("MOCK_CUDA_DEVICES", 1), OK; }
+int cuDeviceGet(int *device, int ordinal) { AFTER_INIT; return *device = ordinal, (size_t)ordinal >= setting("MOCK_CUDA_DEVICES", 1); }
 int cuDeviceGetName(char *name, int size, int device) { AFTER_INIT; return snprintf(name, size, "Mock GPU %d", device), OK; }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   AFTER_INIT;
   int capability = setting("MOCK_CUDA_CAPABILITY", 90);
-  return *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : attribute == 89 && setting("MOCK_CUDA_MANAGED", 1), device;
+  return *value = attribute == 75 ? capability / 10 : attribute == 76 ? capability % 10 : attribute == 89 && setting("MOCK_CUDA_MANAGED", 1), device > 1;
 }
 int cuCtxGetCurrent(void **context) { AFTER_INIT; return *context = current, OK; }
 int cuCtxSetCurrent(void *context) { AFTER_INIT; return current = context, OK; }
 int cuCtxGetId(uint64_t *context, uint64_t *id) { IN_CONTEXT; return *id = *context, OK; }
-int cuCtxGetDevice(int *device) { IN_CONTEXT; return *device = 0, OK; }
+int cuCtxGetDevice(int *device) { IN_CONTEXT; return *device = current->device, OK; }
 int cuMemAlloc_v2(uint64_t *address, size_t size) { IN_CONTEXT; return allocate(address, size, 0); }
-int cuMemsetD8_v2(uint64_t address, uint8_t value, size_t count) { IN_CONTEXT; return fill(address, &value, 1, count); }
-int cuMemsetD16_v2(uint64_t address, uint16_t value, size_t count) { IN_CONTEXT; return fill(address, &value, 2, count); }
-int cuMemsetD32_v2(uint64_t address, uint32_t value, size_t count) { IN_CONTEXT; return fill(address, &value, 4, count); }
+int cuMemsetD8Async(uint64_t address, uint8_t value, size_t count, uint64_t stream) { IN_CONTEXT; return fill(address, &value, 1, count, stream); }
+int cuMemsetD16Async(uint64_t address, uint16_t value, size_t count, uint64_t stream) { IN_CONTEXT; return fill(address, &value, 2, count, stream); }
+int cuMemsetD32Async(uint64_t address, uint32_t value, size_t count, uint64_t stream) { IN_CONTEXT; return fill(address, &value, 4, count, stream); }
 int cuMemHostUnregister(void *host) { IN_CONTEXT; return say("unregister\n"), host ? OK : INVALID_VALUE; }
-int cuStreamSynchronize(void *stream) { IN_CONTEXT; return say("synchronize\n"), stream ? INVALID_VALUE : OK; }
+int cuStreamCreate(uint64_t *stream, unsigned flags) { IN_CONTEXT; return *stream = FIRST_STREAM + stream_count++, flags > 1; }
+int cuStreamSynchronize(uint64_t stream) { IN_CONTEXT; return announce(stream) ? (say("synchronize\n"), OK) : INVALID_VALUE; }
+
+// The properties start with the kind of memory, the kinds of handle, the kind of place and the device.
+int cuMemPoolCreate(void **pool, const int *p) { IN_CONTEXT; return *pool = current, p[0] != 1 || p[1] || p[2] != 1 || p[3] != current->device; }
+int cuMemPoolSetAttribute(void *pool, int attribute, void *value) { IN_CONTEXT; return pool != current || attribute != 4 || !value; }
+int cuMemFreeAsync(uint64_t address, uint64_t stream) { IN_CONTEXT; return announce(stream) ? release(address) : INVALID_VALUE; }
+int cuMemAllocFromPoolAsync(uint64_t *address, size_t size, void *pool, uint64_t stream) {
+  IN_CONTEXT;
+  return pool == current && announce(stream) ? allocate(address, size, 0) : INVALID_VALUE;
+}
 
 // An event is a number, and the time between two is a millisecond for each that was recorded meanwhile.
 static uint64_t event_count;
@@ -132,12 +168,12 @@ int cuEventDestroy_v2(uint64_t *event) { IN_CONTEXT; return free(event), OK; }
 int cuDevicePrimaryCtxRetain(void **context, int device) {
   AFTER_INIT;
   say("retain the primary context of device %d\n", device);
-  return *context = &primary, OK;
+  return *context = primaries + device, OK;
 }
 
 int cuCtxCreate_v2(void **context, unsigned flags, int device) {
   AFTER_INIT;
-  *(*(uint64_t **)context = current = malloc(sizeof *current)) = ++context_count;
+  *(*(Context **)context = current = malloc(sizeof *current)) = (Context){++context_count, 0};
   return flags || device ? INVALID_VALUE : OK;
 }
 
@@ -152,13 +188,7 @@ int cuMemAllocManaged(uint64_t *address, size_t size, unsigned flags) {
   return flags == 1 ? allocate(address, size, 1) : INVALID_VALUE;
 }
 
-int cuMemFree_v2(uint64_t address) {
-  IN_CONTEXT;
-  Buffer *b = holding(address, 1);
-  if (!b || b->address != address) return INVALID_VALUE;
-  say("free buffer%d\n", (int)(b - buffers));
-  return b->live = 0, used -= b->size, OK;
-}
+int cuMemFree_v2(uint64_t address) { IN_CONTEXT; return release(address); }
 
 int cuMemHostRegister_v2(void *host, size_t size, unsigned flags) {
   IN_CONTEXT;
@@ -166,11 +196,11 @@ int cuMemHostRegister_v2(void *host, size_t size, unsigned flags) {
 }
 
 int cuPointerGetAttributes(unsigned count, const int *attributes, void **results, uint64_t address) {
-  IN_CONTEXT;
+  AFTER_INIT;
   Buffer *b = holding(address, 1);
   for (unsigned i = 0; i < count; i++) {
-    if (attributes[i] != 2 && attributes[i] != 8) return INVALID_VALUE;
-    *(unsigned *)results[i] = !b ? 0 : attributes[i] == 2 ? DEVICE : b->managed;
+    if (attributes[i] != 2 && attributes[i] != 8 && attributes[i] != 9) return INVALID_VALUE;
+    *(unsigned *)results[i] = !b ? 0 : attributes[i] == 2 ? DEVICE : attributes[i] == 8 ? b->managed : b->device;
   }
   return OK;
 }
@@ -178,9 +208,9 @@ int cuPointerGetAttributes(unsigned count, const int *attributes, void **results
 int cuMemcpyHtoD_v2(uint64_t to, void *from, size_t size) { IN_CONTEXT; return move(reach("upload", to, size), from, size); }
 int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size) { IN_CONTEXT; return move(to, reach("download", from, size), size); }
 
-int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t size) {
+int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t size, uint64_t stream) {
   IN_CONTEXT;
-  char *source = reach("copy from", from, size);
+  char *source = announce(stream) ? reach("copy from", from, size) : NULL;
   return move(reach("copy to", to, size), source, size);
 }
 
@@ -236,7 +266,7 @@ int cuModuleLoadDataEx(Module **module, const char *ptx, unsigned count, const i
   IN_CONTEXT;
   const char *target = strstr(ptx, ".target ");
   if (!target) return INVALID_VALUE;
-  say("load a module for %.*s in context %d\n", (int)strcspn(target + 8, ",\n"), target + 8, (int)*current);
+  say("load a module for %.*s in context %d\n", (int)strcspn(target + 8, ",\n"), target + 8, (int)current->id);
   *(*module = malloc(sizeof **module)) = (Module){strdup(ptx), getenv("MOCK_CUDA_COMPILER") ? compile(ptx) : NULL};
   return OK;
 }
@@ -279,11 +309,12 @@ int cuTensorMapEncodeTiled(TensorMap *map, int type, unsigned rank, uint64_t add
 
 // Logs each parameter at the width that the PTX declares: a device address by its buffer, all else as an integer.
 int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
-                   unsigned shared, void *stream, void **parameters, void **extra) {
+                   unsigned shared, uint64_t stream, void **parameters, void **extra) {
   IN_CONTEXT;
   if (f->context != current) return INVALID_CONTEXT;
-  if (stream || extra || !gx || !gy || !gz || gy > 65535 || gz > 65535) return INVALID_VALUE;
+  if (!is_stream(stream) || extra || !gx || !gy || !gz || gy > 65535 || gz > 65535) return INVALID_VALUE;
   if (!bx || !by || !bz || bz > 64 || (uint64_t)bx * by * bz > 1024 || (int)shared > f->shared_limit) return INVALID_VALUE;
+  announce(stream);
   say("launch %s grid %u %u %u block %u %u %u shared %u (", f->name, gx, gy, gz, bx, by, bz, shared);
   int index = 0;
   for (const char *p = strstr(f->parameters, ".param "); p; p = strstr(p + 1, ".param "), index++) {

@@ -6,7 +6,7 @@ use terrace_core::prelude::*;
 use terrace_gpu_passes::{KERNEL_RECORD, host_functions};
 
 pub use crate::llvm::Executable;
-use crate::{Backend, device, llvm};
+use crate::{Backend, Library, device, library, llvm};
 
 const PACKED_ENTRY: &str = "terrace.entry";
 
@@ -39,17 +39,20 @@ pub fn add_c_interfaces(module: Op, ir: &mut Ir) {
 impl Backend<'_> {
     /// The optimised LLVM IR of a library.
     pub fn llvm(&self, cpu: Cpu) -> Result<String> {
-        self.compile(cpu, None, |module, _| Ok(module.to_string()))
+        self.compile(cpu, None, None, |module, _| Ok(module.to_string()))
     }
 
-    /// An object file that defines the [`exported_name`] of each public function, and calls the run-time library.
-    pub fn object(&self, cpu: Cpu) -> Result<Vec<u8>> {
-        self.compile(cpu, None, |module, machine| machine.object(module))
+    /// An object file that defines the [`exported_name`] of each public function, and the entries of `library`.
+    pub fn object(&self, cpu: Cpu, library: &Library) -> Result<Vec<u8>> {
+        self.compile(cpu, None, Some(library), |module, machine| {
+            library::track_allocations(&module, self.module, self.ir);
+            machine.object(module)
+        })
     }
 
     /// Compiles the function `entry` into this process. `symbols` are those of the run-time library.
     pub fn load(&self, entry: &str, symbols: &[(&str, *const ())]) -> Result<Executable> {
-        let object = self.compile(Cpu::This, Some(entry), |module, machine| machine.object(module))?;
+        let object = self.compile(Cpu::This, Some(entry), None, |module, machine| machine.object(module))?;
         Executable::load(&object, symbols, PACKED_ENTRY).map_err(|message| {
             let ir = self.ir;
             let words: FxHashSet<_> = message.split([' ', ',']).collect();
@@ -65,6 +68,7 @@ impl Backend<'_> {
         &self,
         cpu: Cpu,
         entry: Option<&str>,
+        library: Option<&Library>,
         finish: impl FnOnce(llvm::Module, &llvm::Machine) -> llvm::Result<T>,
     ) -> Result<T> {
         let (ir, context) = (self.ir, llvm::Context::new());
@@ -93,6 +97,7 @@ impl Backend<'_> {
         self.iterations.iter().filter_map(|name| module.function(name)).for_each(|body| module.call_in_parallel(body));
         let entry =
             entry.map(|name| module.function(name).ok_or_else(|| failed(format!("@{name} is missing")))).transpose()?;
+        let checked = library.map_or(Ok(Vec::new()), |library| library.find(&module)).map_err(failed)?;
         let exports = if entry.is_some() { FxHashSet::default() } else { self.exports(&module) };
         let defined = module.functions().chain(module.variables()).filter(|global| global.is_defined());
         for global in defined.filter(|global| !exports.contains(&global.name())) {
@@ -100,7 +105,8 @@ impl Backend<'_> {
             global.set_name(&format!("{}.local", global.name()));
             global.internalise();
         }
-        entry.into_iter().for_each(|entry| module.add_packed_entry(PACKED_ENTRY, entry));
+        entry.into_iter().for_each(|entry| _ = module.add_packed_entry(PACKED_ENTRY, entry));
+        library.into_iter().for_each(|library| library.add_to(&module, &checked));
         module.set_address_flags();
         machine.optimise(&mut module).map_err(failed)?;
         finish(module, &machine).map_err(failed)

@@ -9,6 +9,7 @@ mod device;
 mod host;
 mod instructions;
 pub mod libdevice;
+mod library;
 mod llvm;
 mod roots;
 mod stack;
@@ -17,6 +18,7 @@ mod upstream;
 
 pub use arch::Arch;
 pub use host::{Cpu, Executable, exported_name, public_functions};
+pub use library::{CheckedFunction, Entry, FAILURE_PREFIX, Library};
 
 use terrace_core::prelude::*;
 use terrace_core::text;

@@ -12,6 +12,7 @@
 //! | For the host | `cpu` | `omp` and `vector` ops |
 
 mod aliasing;
+pub mod bounds;
 mod contraction;
 mod cost;
 mod cpu;

@@ -10,7 +10,7 @@ impl Module<'_> {
     /// Adds `void name(const u128 *arguments, u128 *results)`, which calls `function`.
     ///
     /// Each scalar lies in the low bytes of one slot. Aggregate results are flattened in order.
-    pub fn add_packed_entry(&self, name: &str, function: Global) {
+    pub fn add_packed_entry(&self, name: &str, function: Global) -> Global<'_> {
         let (context, unnamed) = (self.context.raw, c"".as_ptr());
         // SAFETY: every type and value comes from this module, and the call matches the function's own type.
         unsafe {
@@ -40,6 +40,7 @@ impl Module<'_> {
             }
             LLVMBuildRetVoid(builder);
             LLVMDisposeBuilder(builder);
+            Global::new(entry)
         }
     }
 }

@@ -5,7 +5,7 @@ use llvm_sys::core::*;
 use super::{Global, list};
 
 /// The kind of a built-in attribute.
-fn kind(name: &str) -> u32 {
+pub(super) fn kind(name: &str) -> u32 {
     // SAFETY: the name has the stated length.
     unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
 }

@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 mod entry;
+mod exports;
 mod jit;
 mod kernel;
 mod module;

@@ -75,7 +75,7 @@ impl<'c> Module<'c> {
         (!raw.is_null()).then(|| Global::new(raw))
     }
 
-    fn add_constant(&self, value: LLVMValueRef) -> Global<'_> {
+    pub(super) fn add_constant(&self, value: LLVMValueRef) -> Global<'_> {
         // SAFETY: the callers make `value` in this module's context.
         unsafe {
             let raw = LLVMAddGlobal(self.raw, LLVMTypeOf(value), c"constant".as_ptr());
@@ -92,15 +92,20 @@ impl<'c> Module<'c> {
         self.add_constant(unsafe { LLVMConstStringInContext2(self.context.raw, text.as_ptr().cast(), text.len(), 0) })
     }
 
+    /// A constant that holds the addresses of `fields`.
+    pub fn add_record(&self, fields: &[Global]) -> Global<'_> {
+        let (mut fields, count): (Vec<_>, _) = (fields.iter().map(|field| field.raw).collect(), fields.len() as u32);
+        // SAFETY: the fields have the stated length.
+        self.add_constant(unsafe { LLVMConstStructInContext(self.context.raw, fields.as_mut_ptr(), count, 0) })
+    }
+
     /// Redirects the uses of the variable `name`, if there is one, to a record of the addresses of `fields`.
     pub fn define_record(&self, name: &str, fields: &[Global]) {
-        let mut fields: Vec<_> = fields.iter().map(|field| field.raw).collect();
-        // SAFETY: the name and the fields have the stated lengths, and both variables are plain pointers.
+        // SAFETY: the name has the stated length, and both variables are plain pointers.
         unsafe {
             let declared = LLVMGetNamedGlobalWithLength(self.raw, name.as_ptr().cast(), name.len());
             if !declared.is_null() {
-                let record = LLVMConstStructInContext(self.context.raw, fields.as_mut_ptr(), fields.len() as u32, 0);
-                LLVMReplaceAllUsesWith(declared, self.add_constant(record).raw);
+                LLVMReplaceAllUsesWith(declared, self.add_record(fields).raw);
             }
         }
     }
@@ -150,7 +155,7 @@ impl Drop for Module<'_> {
 }
 
 impl Global<'_> {
-    fn new(raw: LLVMValueRef) -> Self {
+    pub(super) fn new(raw: LLVMValueRef) -> Self {
         Global { raw, module: PhantomData }
     }
 
@@ -184,7 +189,7 @@ impl Global<'_> {
         unsafe { LLVMGetPointerAddressSpace(LLVMTypeOf(self.raw)) }
     }
 
-    fn set_linkage(self, linkage: LLVMLinkage) {
+    pub(super) fn set_linkage(self, linkage: LLVMLinkage) {
         // SAFETY: this is a global.
         unsafe { LLVMSetLinkage(self.raw, linkage) }
     }
@@ -224,7 +229,7 @@ impl Global<'_> {
         });
     }
 
-    fn add_attribute(self, index: u32, make: impl FnOnce(LLVMContextRef) -> LLVMAttributeRef) {
+    pub(super) fn add_attribute(self, index: u32, make: impl FnOnce(LLVMContextRef) -> LLVMAttributeRef) {
         // SAFETY: the value is checked to be a function.
         unsafe {
             assert!(!LLVMIsAFunction(self.raw).is_null(), "only functions take attributes");

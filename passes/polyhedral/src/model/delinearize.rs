@@ -33,6 +33,11 @@ impl Stride {
         })
     }
 
+    /// The terms whose product this is.
+    pub fn factors(&self) -> impl Iterator<Item = Term> {
+        self.factors.iter().cloned().chain([self.scale.into()])
+    }
+
     /// The quotient, if it is affine.
     fn over(&self, inner: &Self) -> Option<Term> {
         let mut left = self.factors.clone();

@@ -28,8 +28,9 @@ use crate::isl::{Formula, Relation, Result, Term, Var};
 use crate::nest::Nest;
 
 pub use accesses::MemoryOp;
-pub use control::is_loop;
+pub use control::{Loop, is_loop};
 pub use extract::{Assumptions, extract};
+pub use indices::{Index, Indices};
 pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
 pub use reorder::reorder;
