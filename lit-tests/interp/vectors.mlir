@@ -55,7 +55,7 @@ func.func @main() {
   %two = arith.constant dense<[true, false, true, false]> : vector<4xi1>
   vector.maskedstore %short[%c0], %three, %lanes : memref<3xi32>, vector<4xi1>, vector<4xi32>
   %mixed = vector.maskedload %short[%c0], %two, %others : memref<3xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
-  %picked = vector.shuffle %mixed, %lanes [7, 0, 1, 2, 3] : vector<4xi32>, vector<4xi32>
-  vector.print %picked : vector<5xi32>
+  %shuffled = vector.shuffle %mixed, %lanes [7, 0, 1, 2, 3] : vector<4xi32>, vector<4xi32>
+  vector.print %shuffled : vector<5xi32>
   return
 }

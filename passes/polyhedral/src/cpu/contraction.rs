@@ -4,6 +4,8 @@
 //! operands alone is done once, while a panel is packed, and likewise for the rows. Each point still runs its
 //! iterations in order, so the result is exact.
 
+use std::collections::hash_map::Entry;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use terrace_core::prelude::Type;
@@ -220,10 +222,10 @@ impl Arranger<'_> {
             for access in &mut statement.accesses {
                 let old = &self.model.arrays[access.array];
                 if old.is_scalar() && access.involves_any(&statement.iterators)? {
-                    if !buffers.contains_key(&access.array) {
-                        buffers.insert(access.array, self.buffer(old.element, 2, access)?);
-                    }
-                    access.array = buffers[&access.array];
+                    access.array = match buffers.entry(access.array) {
+                        Entry::Occupied(known) => *known.get(),
+                        Entry::Vacant(new) => *new.insert(self.buffer(old.element, 2, access)?),
+                    };
                     access.subscripts = subscripts.clone().map(Some).to_vec();
                 }
             }

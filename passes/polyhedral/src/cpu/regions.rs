@@ -175,7 +175,7 @@ impl<'a> Optimiser<'a> {
         }
         let mut arranger = Arranger { ir: self.ir, model: &mut self.model, processor: &self.processor };
         let mut nodes = arranger.arrange(&group, Around::default())?;
-        Vectoriser { ir: self.ir, model: &self.model, processor: &self.processor, is_skewed: false }
+        Vectoriser { ir: self.ir, model: &self.model, processor: &self.processor, is_tiled: false, is_skewed: false }
             .refine(&mut nodes)?;
         Ok(nodes)
     }

@@ -23,6 +23,7 @@ pub struct Vectoriser<'a> {
     pub ir: &'a Ir,
     pub model: &'a Model,
     pub processor: &'a Processor,
+    pub is_tiled: bool,
     /// Whether a tile makes the bounds of inner loops follow outer counters, which their spans do not show.
     pub is_skewed: bool,
 }
@@ -51,7 +52,7 @@ impl Vectoriser<'_> {
                 }
                 Node::Tiles(tiles) => {
                     let is_skewed = tiles.axes.iter().any(|axis| axis.space_skew > 0);
-                    Self { is_skewed, ..self }.refine(&mut tiles.body)?;
+                    Self { is_tiled: true, is_skewed, ..self }.refine(&mut tiles.body)?;
                 }
                 Node::Contraction(product) => product.edges.iter_mut().try_for_each(|nodes| self.refine(nodes))?,
                 Node::Loop(this) => {
@@ -244,7 +245,7 @@ impl Vectoriser<'_> {
         if tree::walk(&this.body).iter().any(|node| !matches!(node, Node::Run(_) | Node::Loop(_))) {
             return Ok(held);
         }
-        for run in certain_runs(&this.body) {
+        for run in certain_runs(&this.body, self.is_tiled) {
             'elements: for (access, element) in run.elements().filter(|(access, _)| access.writes) {
                 let is_linear =
                     |subscript| run.statement.iterators.iter().all(|&var| tree::slope(subscript, var).is_some());
@@ -275,12 +276,14 @@ impl Vectoriser<'_> {
     }
 }
 
-/// The statements that run whenever `nodes` do.
-fn certain_runs(nodes: &[Node]) -> Vec<&Run> {
-    let of_node = |node| match node {
-        &Node::Run(ref run) if run.guard == Expr::Int(1) => vec![run],
-        Node::Loop(inner) if inner.span.length().is_some_and(|length| (1..=SHORT_LOOP).contains(&length)) => {
-            certain_runs(&inner.body)
+/// The statements that run whenever `nodes` do. In a tile, no loop is sure to run.
+fn certain_runs<'a>(nodes: &'a [Node], is_tiled: bool) -> Vec<&'a Run> {
+    let of_node = |node: &'a Node| match node {
+        Node::Run(run) if run.guard == Expr::Int(1) => vec![run],
+        Node::Loop(inner)
+            if !is_tiled && inner.span.length().is_some_and(|length| (1..=SHORT_LOOP).contains(&length)) =>
+        {
+            certain_runs(&inner.body, false)
         }
         _ => Vec::new(),
     };
