@@ -32,7 +32,8 @@
 // RUN: sed -E %{false} -e '/offload.map %%arg2/s/copy\(%%\w+/copy(%%skip/' %t.mlir \
 // RUN:   | not %{simulate} 2>&1 | FileCheck %s --check-prefix=DEVICE
 // DEVICE: error: read of uninitialised device memory
-// DEVICE: the buffer was mapped here
+// DEVICE: offload.map
+// DEVICE-NEXT: the buffer comes from here
 
 // With asynchronous copies: wait for none of them, or drop the barriers.
 // RUN: terrace opt %s --gpu-pipeline -o %t.staged.mlir

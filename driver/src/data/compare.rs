@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use terrace_base::arith;
 use terrace_core::prelude::*;
 
 use super::{Array, Data, Number};
@@ -37,7 +38,15 @@ impl Tolerance {
                 FloatKind::BF16 | FloatKind::Other(..) => 5e-2,
             })
         };
-        Tolerance(module.walk(ir).filter_map(bound).fold(0.0, f64::max))
+        // A small error may tip the rounding to a narrower type, which then differs in its last place.
+        let last_place = |op: Op| match op.cast::<arith::TruncF>(ir)?.results(ir)[0].ty(ir).scalar(ir) {
+            Type::F32 => Some(f32::EPSILON.into()),
+            Type::F16 => Some(1.0 / 1024.0),
+            Type::BF16 => Some(1.0 / 128.0),
+            _ => None,
+        };
+        let Some(bound) = module.walk(ir).filter_map(bound).reduce(f64::max) else { return Tolerance::EXACT };
+        Tolerance(module.walk(ir).filter_map(last_place).fold(bound, f64::max))
     }
 
     /// Passes add flags, and lower reductions to ops without any, so a program counts both before and after them.

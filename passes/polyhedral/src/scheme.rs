@@ -36,9 +36,10 @@ pub struct Taken {
     pub scheme: Box<dyn Scheme>,
 }
 
+type Recogniser = fn(Offer) -> Result<Option<Taken>>;
+
 /// The first that takes the offer wins.
-const RECOGNISERS: &[fn(Offer) -> Result<Option<Taken>>] =
-    &[crate::stencil::tiling::recognise, crate::streaming::recognise];
+const RECOGNISERS: &[Recogniser] = &[crate::stencil::tiling::recognise, crate::streaming::recognise];
 
 /// Each strategy gets `budget` operations, and is passed over if it needs more.
 pub fn recognise(offer: Offer, budget: u64) -> Option<Taken> {

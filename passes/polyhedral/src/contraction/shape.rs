@@ -42,6 +42,9 @@ pub struct Shape {
     pub stages: i64,
 }
 
+/// A unit that can compute the contraction, with a warp's tile, a block's warps, and the strips that suit them.
+type WarpLayout = (Unit, [i64; 2], [i64; 2], Vec<i64>);
+
 /// Where an operand's part of a stage is in shared memory, in elements.
 #[derive(Clone, Copy)]
 pub struct Staged {
@@ -227,9 +230,9 @@ impl Contraction {
         }
         all.retain(fits);
         let mut named = all.clone();
-        let parameters: [(_, fn(&Shape) -> i64); 3] =
-            [("tile_rows", |s| s.tile[ROWS]), ("tile_columns", |s| s.tile[COLUMNS]), ("stages", |s| s.stages)];
-        for (name, of) in parameters.into_iter().take(if all.is_empty() { 0 } else { usize::MAX }) {
+        for (index, name) in ["tile_rows", "tile_columns", "stages"].into_iter().enumerate().filter(|_| !all.is_empty())
+        {
+            let of = |shape: &Shape| [shape.tile[ROWS], shape.tile[COLUMNS], shape.stages][index];
             // Zero leaves the choice to the model.
             let wanted = choices.parameter(name, 0, named.iter().map(of));
             named.retain(|shape| wanted == 0 || of(shape) == wanted);
@@ -241,8 +244,7 @@ impl Contraction {
         named
     }
 
-    /// Each unit that can compute the contraction, with a warp's tile, a block's warps, and the strips that suit them.
-    fn warp_layouts(&self) -> Vec<(Unit, [i64; 2], [i64; 2], Vec<i64>)> {
+    fn warp_layouts(&self) -> Vec<WarpLayout> {
         const WARPS: [[i64; 2]; 8] = [[2, 2], [2, 4], [4, 2], [1, 4], [4, 1], [2, 1], [1, 2], [1, 1]];
         let combine = |unit, tiles: &[[i64; 2]], warps: &[[i64; 2]], strips: Vec<i64>| {
             iproduct!(tiles, warps).map(|(&tile, &warps)| (unit, tile, warps, strips.clone())).collect_vec()

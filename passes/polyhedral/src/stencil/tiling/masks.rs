@@ -145,7 +145,7 @@ impl Block<'_> {
             let [z, y, x] = lift(&case.offset, 0);
             reads.entry(written).or_default().entry((case.region, (y, x))).or_default().push(z);
         }
-        let part = |(written, reads): (&[RegionId], BTreeMap<(RegionId, Across), Vec<i64>>)| {
+        let part = |(written, reads): (&[RegionId], BTreeMap<_, Vec<i64>>)| {
             let mut slabs = BTreeMap::<_, Vec<_>>::new();
             for ((region, across), along) in reads {
                 let runs = along.into_iter().sorted().map(|z| (z, z));
