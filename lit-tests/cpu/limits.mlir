@@ -2,6 +2,9 @@
 // RUN: terrace opt %s --split-input-file --affine-to-cpu --verify-diagnostics | FileCheck %s
 // RUN: not terrace opt %s --affine-to-cpu=vector-bytes=24 2>&1 | FileCheck %s --check-prefix VECTORS
 // RUN: not terrace run %s --target cpu --entry small --arg random:16 --l1-bytes 0 2>&1 | FileCheck %s --check-prefix CACHE
+// RUN: terrace opt %root/bench/kernels/diffusion_2d.mlir --affine-to-cpu=max-operations=40000 2>&1 | FileCheck %s --check-prefix BUDGET
+// BUDGET: remark: not optimised for the CPU: isl's operation budget ran out
+// BUDGET: remark: optimised for the CPU: threads
 // VECTORS: error: affine-to-cpu: there must be 8 to 64 vector registers, of 16, 32 or 64 bytes
 // CACHE: error: affine-to-cpu: a cache must have between 64 bytes and 1 GiB
 

@@ -56,10 +56,13 @@ impl<'a> Optimiser<'a> {
                     continue;
                 }
                 let outcome = self.optimise(nests.clone());
-                if locs.len() > 1 && outcome.as_ref().is_err_and(|refusal| !refusal.is_final) {
-                    // One nest that is too hard must not hold up its neighbours.
-                    regions.extend(nests.into_iter().map(|nest| vec![nest]));
-                    continue;
+                // A nest that is too hard must hold up neither its neighbours nor the nests inside it.
+                if outcome.as_ref().is_err_and(|refusal| !refusal.is_final) {
+                    if nests.len() > 1 {
+                        regions.extend(nests.into_iter().map(|nest| vec![nest]));
+                        continue;
+                    }
+                    blocks.extend(nests[0].op.blocks(self.ir));
                 }
                 has_changed |= outcome.is_ok();
                 let remark = outcome.unwrap_or_else(|refusal| format!("not optimised for the CPU: {}", refusal.reason));
