@@ -4,7 +4,8 @@
 use itertools::Itertools;
 use terrace_core::prelude::{Ir, Type};
 
-use super::form::{Dim, Form, Operand, fixed_volume, vars};
+use super::form::{Dim, Form, fixed_volume, vars};
+use super::operands::Operand;
 use super::product::Product;
 use crate::kernel::device::Device;
 use crate::model::Model;

@@ -6,7 +6,7 @@
 //!
 //! | Module | Decides |
 //! | --- | --- |
-//! | `form`, `state`, `product` | what the kernel computes, whatever machine runs it |
+//! | `form`, `operands`, `state`, `product` | what the kernel computes, whatever machine runs it |
 //! | `arrangement` | the units, the streamed loop, and each operand's way to shared memory |
 //! | `shape`, `cost`, `versions` | the tiles of the few versions, among which the program chooses |
 
@@ -15,6 +15,7 @@ mod cost;
 mod emit;
 pub mod form;
 mod numbers;
+mod operands;
 pub mod product;
 mod report;
 mod shape;
@@ -24,7 +25,7 @@ mod versions;
 use terrace_core::prelude::{Ir, Type};
 
 use crate::isl::Result;
-use crate::kernel::device::Device;
+use crate::kernel::device::{Device, instructions};
 use crate::kernel::{Body, Choices};
 use crate::model::{Action, ArrayId, Model};
 use arrangement::Arrangement;
@@ -86,15 +87,11 @@ fn is_worth_tiling(form: &Form) -> bool {
 
 /// About how many instructions the statements of the loops come to.
 fn operations(ir: &Ir, model: &Model, form: &Form) -> usize {
-    use terrace_base::arith::{self, FastMath};
     let actions = form.phases.inner.iter().flat_map(|&index| &model.statements[form.body.statements[index].id].actions);
     let of = |action: &Action| match *action {
-        Action::Op { op, .. } if op.dialect_name(ir) == "math" || op.is::<arith::DivF>(ir) => 4,
-        // It becomes part of the addition that uses it.
-        Action::Op { op, .. } if op.is::<arith::MulF>(ir) && arith::fastmath(op, ir).contains(FastMath::CONTRACT) => 0,
-        Action::Op { op, .. } => op.walk(ir).count(),
-        Action::Accumulate { .. } | Action::Index { .. } => 1,
-        _ => 0,
+        Action::Op { op, .. } => op.walk(ir).map(|op| instructions(op, ir)).sum(),
+        Action::Accumulate { .. } | Action::Index { .. } => 1.0,
+        _ => 0.0,
     };
-    actions.map(of).sum()
+    actions.map(of).sum::<f64>() as usize
 }

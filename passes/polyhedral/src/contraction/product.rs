@@ -86,14 +86,13 @@ impl Reader<'_> {
     }
 
     fn source(&self, value: Value) -> Source {
-        let defining = self.statement.actions.iter().find_map(|action| match *action {
-            Action::Load { access, result } if result == value => Some(Source::Loaded(access)),
-            Action::Copy { result, value: from } if result == value => Some(self.source(from)),
-            Action::Index { result, .. } if result == value => Some(Source::Other),
-            Action::Op { op, .. } if op.results(self.ir).contains(&value) => Some(Source::Computed(op)),
-            _ => None,
-        });
-        defining.unwrap_or(Source::Invariant(value))
+        match self.statement.actions.iter().find(|action| action.defines(value, self.ir)) {
+            None => Source::Invariant(value),
+            Some(&Action::Load { access, .. }) => Source::Loaded(access),
+            Some(&Action::Copy { value, .. }) => self.source(value),
+            Some(&Action::Op { op, .. }) => Source::Computed(op),
+            Some(_) => Source::Other,
+        }
     }
 
     /// Whether the op may be regrouped, and fused with its neighbour.

@@ -7,13 +7,14 @@ use terrace_ptx::{MmaShape, PANEL_WIDTH};
 
 use super::Contraction;
 use super::arrangement::Route;
-use super::form::{COLUMNS, Operand, ROWS};
+use super::form::{COLUMNS, ROWS};
+use super::operands::Operand;
 use super::state::Role;
 use crate::kernel::Choices;
 use crate::kernel::device::{MOST_REGISTERS_OF_A_THREAD, VECTOR_BYTES, WARP};
 
 /// Bounds the instructions of a strip, which are all unrolled.
-const MOST_STRIP_OPERATIONS: i64 = 2400;
+const MOST_STRIP_OPERATIONS: i64 = 2800;
 /// More resident threads than this would gain little, and leave ptxas too few registers.
 const MOST_RESIDENT_THREADS: i64 = 512;
 /// A tensor map has five dimensions, of which the tile takes two.

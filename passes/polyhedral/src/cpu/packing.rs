@@ -43,7 +43,7 @@ impl Arranger<'_> {
         for statement in inner.iter() {
             let (follows, mut own) = (self.follows(statement, point, registers)?, FxHashSet::default());
             for action in &statement.actions {
-                let (inputs, outputs) = self.values_of(action);
+                let (inputs, outputs) = (action.inputs(self.ir), action.outputs(self.ir));
                 if outputs.first().is_some_and(|output| !follows[output][1 - side]) {
                     own.extend(outputs.into_iter().filter(|output| follows[output][side]));
                     packing.actions.push(match *action {
@@ -92,8 +92,10 @@ impl Arranger<'_> {
         for &value in &wanted {
             let buffer = buffers[&original(&value)];
             for statement in inner.iter_mut() {
-                if let Some(position) =
-                    statement.actions.iter().position(|action| self.values_of(action).1.contains(&value))
+                if let Some(position) = statement
+                    .actions
+                    .iter()
+                    .position(|action| (action.inputs(self.ir), action.outputs(self.ir)).1.contains(&value))
                 {
                     statement
                         .actions
@@ -115,7 +117,7 @@ impl Arranger<'_> {
     ) -> Result<FxHashMap<Value, Follows>> {
         let mut follows = FxHashMap::<Value, Follows>::default();
         for action in &statement.actions {
-            let (inputs, outputs) = self.values_of(action);
+            let (inputs, outputs) = (action.inputs(self.ir), action.outputs(self.ir));
             let mut sides = [false; 2];
             for side in [ROWS, COLUMNS] {
                 sides[side] = match action {
@@ -133,22 +135,12 @@ impl Arranger<'_> {
         Ok(follows)
     }
 
-    /// What an action uses, and what it gives.
-    fn values_of(&self, action: &Action) -> (Vec<Value>, Vec<Value>) {
-        match *action {
-            Action::Load { result, .. } | Action::Index { result, .. } => (Vec::new(), vec![result]),
-            Action::Store { value, .. } | Action::Accumulate { value, .. } => (vec![value], Vec::new()),
-            Action::Copy { result, value } => (vec![value], vec![result]),
-            Action::Initialise { .. } => (Vec::new(), Vec::new()),
-            Action::Op { op, .. } => (op.operands(self.ir).to_vec(), op.results(self.ir).to_vec()),
-        }
-    }
-
     /// Drops the actions whose results are not used, or are given again before they are.
     fn prune(&self, statement: &mut Statement) {
         let mut used = FxHashSet::default();
         for position in (0..statement.actions.len()).rev() {
-            let (inputs, outputs) = self.values_of(&statement.actions[position]);
+            let action = &statement.actions[position];
+            let (inputs, outputs) = (action.inputs(self.ir), action.outputs(self.ir));
             if outputs.is_empty() || outputs.iter().filter(|output| used.remove(*output)).count() > 0 {
                 used.extend(inputs);
             } else {

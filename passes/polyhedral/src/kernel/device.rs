@@ -1,5 +1,8 @@
 //! What kernels are planned for: the limits that all GPUs share, and a model of each architecture.
 
+use terrace_base::arith::{self, FastMath};
+use terrace_core::prelude::{Ir, Op, Type};
+
 pub const WARP: i64 = 32;
 pub const MOST_THREADS: i64 = 1024;
 pub const MOST_THREADS_IN_Z: i64 = 64;
@@ -75,5 +78,21 @@ impl Device {
         let by_shared = (self.block_shared_bytes + 1024) / (shared_bytes + 1024);
         let by_registers = REGISTERS / (threads * ((registers_of_a_thread + 7) / 8 * 8));
         by_shared.min(by_registers).min(self.resident_threads / threads).min(32)
+    }
+}
+
+/// About how many instructions an op becomes. A product is often half of a fused one.
+pub fn instructions(op: Op, ir: &Ir) -> f64 {
+    let is_approximate = arith::fastmath(op, ir).contains(FastMath::AFN) && op.results(ir)[0].ty(ir) == Type::F32;
+    match op.name(ir) {
+        "arith.constant" | "arith.negf" | "math.absf" | "arith.bitcast" => 0.0,
+        "arith.mulf" => 0.5,
+        "arith.divf" | "math.sqrt" | "math.rsqrt" | "math.exp" | "math.log" if is_approximate => 4.0,
+        "arith.divf" | "math.sqrt" | "math.rsqrt" => 10.0,
+        "arith.divsi" | "arith.divui" | "arith.remsi" | "arith.remui" | "arith.floordivsi" => 5.0,
+        "math.fma" | "math.copysign" | "math.floor" | "math.ceil" | "math.absi" => 1.0,
+        "arith.remf" => 30.0,
+        _ if op.dialect_name(ir) == "math" => 30.0,
+        _ => 1.0,
     }
 }

@@ -7,6 +7,7 @@
 mod accesses;
 mod carries;
 mod control;
+mod dataflow;
 mod delinearize;
 mod extract;
 mod indices;

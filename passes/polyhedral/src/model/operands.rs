@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use terrace_base::{arith, math};
-use terrace_core::prelude::{Ir, Op, Type, Value};
+use terrace_core::prelude::{Ir, Type};
 
 use super::{Access, Action, ArrayId, Model, Statement, Update};
 use crate::isl::{Formula, Result, Term, Var};
@@ -44,64 +44,6 @@ fn followed<'a>(iterators: &[Var], accesses: impl IntoIterator<Item = &'a Access
         vars.extend((vars.last() != Some(&var) && access.involves_any(&[var])?).then_some(var));
     }
     Ok(vars)
-}
-
-impl Action {
-    fn defines(&self, value: Value, ir: &Ir) -> bool {
-        match self {
-            Self::Load { result, .. } | Self::Index { result, .. } | Self::Copy { result, .. } => *result == value,
-            Self::Op { op, .. } => op.results(ir).contains(&value),
-            _ => false,
-        }
-    }
-
-    fn inputs(&self, ir: &Ir) -> Vec<Value> {
-        match *self {
-            Self::Store { value, .. } | Self::Copy { value, .. } | Self::Accumulate { value, .. } => vec![value],
-            Self::Op { op, .. } => op.operands(ir).iter().copied().chain(op.captures(ir)).collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// Its first access, and how many it has, in a statement whose accesses are all certain.
-    fn accesses(&mut self) -> Option<(&mut usize, usize)> {
-        match self {
-            Self::Load { access, .. } | Self::Store { access, .. } | Self::Initialise { access, .. } => {
-                Some((access, 1))
-            }
-            Self::Accumulate { access, .. } => Some((access, 2)),
-            _ => None,
-        }
-    }
-}
-
-impl Statement {
-    /// The part that computes `values` and, if it `writes`, all that the statement writes.
-    fn slice(&self, ir: &Ir, values: &[Value], writes: bool) -> Self {
-        let (mut wanted, mut actions, mut accesses) = (values.to_vec(), Vec::new(), Vec::new());
-        for action in self.actions.iter().rev() {
-            let is_write =
-                matches!(action, Action::Store { .. } | Action::Initialise { .. } | Action::Accumulate { .. });
-            if is_write && writes || wanted.iter().any(|&value| action.defines(value, ir)) {
-                wanted.extend(action.inputs(ir));
-                actions.insert(0, action.clone());
-            }
-        }
-        for action in &mut actions {
-            if let Action::Op { access, .. } = action {
-                *access = accesses.len();
-            } else if let Some((access, count)) = action.accesses() {
-                let first = std::mem::replace(access, accesses.len());
-                accesses.extend_from_slice(&self.accesses[first..first + count]);
-            }
-        }
-        Self { actions, accesses, ..self.clone() }
-    }
-
-    fn defining(&self, value: Value, ir: &Ir) -> Option<Op> {
-        let action = self.actions.iter().find(|action| action.defines(value, ir))?;
-        if let Action::Op { op, .. } = action { Some(*op) } else { None }
-    }
 }
 
 impl Hoister<'_> {

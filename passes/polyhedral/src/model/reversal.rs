@@ -4,7 +4,7 @@ use itertools::Itertools;
 use terrace_core::prelude::Ir;
 
 use super::updates::Update;
-use super::{Access, Model, Statement, StatementId};
+use super::{Model, Statement, StatementId};
 use crate::isl::{Formula, Result, Term, Var};
 
 /// The statements of a nest with the innermost loop of each of `chosen` reversed, or `None` if that is allowed for
@@ -36,13 +36,14 @@ pub fn reverse_reductions(
 
 /// Whether the loop `counter` writes one element, which it may combine with its terms in any order and they never read.
 fn only_accumulates(ir: &Ir, statement: &Statement, counter: Var) -> Result<bool> {
-    let Ok(total) = statement.accesses.iter().filter(|access| access.writes).exactly_one() else { return Ok(false) };
-    let (element, mut apart) = (Var::many(total.subscripts.len()), statement.clone());
-    for access in apart.accesses.iter_mut().filter(|access| access.array == total.array) {
-        if Formula::all([statement.domain.clone(), access.touches(&element), total.touches(&element)]).is_never()? {
-            *access = Access { array: usize::MAX, ..access.clone() };
-        }
+    let Ok(store) = statement.accesses.iter().positions(|access| access.writes).exactly_one() else { return Ok(false) };
+    let total = &statement.accesses[store];
+    let (element, mut loads) = (Var::many(total.subscripts.len()), Vec::new());
+    for (index, read) in statement.accesses.iter().enumerate().filter(|(_, a)| a.array == total.array && !a.writes) {
+        let meets = Formula::all([statement.domain.clone(), read.touches(&element), total.touches(&element)]);
+        loads.extend((!meets.is_never()?).then_some(index));
     }
-    let update = Update::of(ir, &apart, total.array)?;
-    Ok(update.is_some_and(|update| update.operation.may_reorder) && !total.involves_any(&[counter])?)
+    let [load] = loads[..] else { return Ok(false) };
+    let may_reorder = Update::between(ir, statement, load, store).is_some_and(|update| update.operation.may_reorder);
+    Ok(may_reorder && statement.accesses[load].same_element(total)? && !total.involves_any(&[counter])?)
 }

@@ -120,15 +120,7 @@ impl Update {
 fn path_to_store(ir: &Ir, statement: &Statement, mut value: Value, store: usize) -> Option<Vec<(Op, Operation)>> {
     let mut steps = Vec::new();
     loop {
-        let uses = |action: &Action| match action {
-            Action::Store { value: used, .. }
-            | Action::Copy { value: used, .. }
-            | Action::Accumulate { value: used, .. } => usize::from(*used == value),
-            Action::Op { op, .. } => {
-                op.operands(ir).iter().chain(&op.captures(ir)).filter(|&&used| used == value).count()
-            }
-            _ => 0,
-        };
+        let uses = |action: &Action| action.inputs(ir).into_iter().filter(|&used| used == value).count();
         let users = statement.actions.iter().flat_map(|action| std::iter::repeat_n(action, uses(action))).collect_vec();
         let (op, operation) = match users[..] {
             [&Action::Store { access, .. }] => return (access == store).then_some(steps),

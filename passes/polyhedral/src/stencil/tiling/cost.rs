@@ -1,14 +1,14 @@
 //! A model of what a shape takes: registers, code, and the cycles of one multiprocessor for a step at one point.
 
 use itertools::Itertools;
-use terrace_core::prelude::{Ir, Op, Type};
+use terrace_core::prelude::Type;
 
 use super::flow::{Flow, Purpose, VersionId, Work};
 use super::shape::{Shape, Unroll};
 use super::windows::Windows;
 use super::{Sweeps, X, Y, Z, lift};
 use crate::isl::{Result, Var};
-use crate::kernel::device::{BANK_BYTES, BANKS, Device, MOST_REGISTERS_OF_A_THREAD, REGISTERS, WARP};
+use crate::kernel::device::{BANK_BYTES, BANKS, Device, MOST_REGISTERS_OF_A_THREAD, REGISTERS, WARP, instructions};
 use crate::model::Action;
 use crate::scheme::Offer;
 use crate::stencil::{FieldId, Role, Stage, Touch};
@@ -63,20 +63,6 @@ struct Effort {
     temporaries: i64,
     /// What it looks up that no other step or point does.
     streamed_bytes: i64,
-}
-
-/// About how many instructions an op becomes. A product is often half of a fused one.
-fn instructions(op: Op, ir: &Ir) -> f64 {
-    match op.name(ir) {
-        "arith.constant" | "arith.negf" | "math.absf" | "arith.bitcast" => 0.0,
-        "arith.mulf" => 0.5,
-        "arith.divf" | "math.sqrt" | "math.rsqrt" => 10.0,
-        "arith.divsi" | "arith.divui" | "arith.remsi" | "arith.remui" | "arith.floordivsi" => 5.0,
-        "math.fma" | "math.copysign" | "math.floor" | "math.ceil" | "math.absi" => 1.0,
-        "arith.remf" => 30.0,
-        _ if op.dialect_name(ir) == "math" => 30.0,
-        _ => 1.0,
-    }
 }
 
 fn overlapped(memory: f64, arithmetic: f64) -> f64 {
