@@ -212,11 +212,12 @@ pub struct CompileOptions {
 }
 
 fn architecture(name: &str) -> Result<Arch, String> {
-    if name != "native" {
-        return name.parse();
+    match name {
+        "native" => crate::run::Place::find(RunTarget::Cuda, None)
+            .map(|place| place.arch)
+            .map_err(|error| error.message.to_string()),
+        _ => name.parse(),
     }
-    let gpu = terrace_runtime::device_info().map_err(|error| error.to_string())?;
-    Arch::for_device(gpu.compute_capability).ok_or_else(|| format!("the {} is older than sm_70", gpu.name))
 }
 
 /// The script for `shell`. It knows the passes of `registry`, which are options of `opt`.

@@ -1,7 +1,9 @@
 //! What a library offers for each public function.
 
+use itertools::Itertools;
 use serde_json::{Value as Json, json};
 use terrace_base::func::Func;
+use terrace_base::memref;
 use terrace_base::memref::aliasing::{final_uses, may_write};
 use terrace_core::prelude::*;
 use terrace_nvvm::{CheckedFunction, Entry, Library, exported_name, public_functions};
@@ -26,7 +28,7 @@ pub struct Function {
     pub source: Func,
     /// Its name as a part of C's names.
     pub c_name: String,
-    /// `None` if it has types that only its C interface can take.
+    /// `None` if it has types that only its C interface can take, or frees an argument.
     pub checked: Option<(Signature, Bounds)>,
 }
 
@@ -68,7 +70,8 @@ impl Interface {
                 let error = source.error(ir, format_args!("has the same name in C, {c_name}, as another function"));
                 return Err(error.note(other.source.loc(ir), "the other is here"));
             }
-            let argument = |&value: &Value| types::item(value.ty(ir), is_written(value, ir), ir);
+            let argument =
+                |&value: &Value| types::item(value.ty(ir), is_written(value, ir), ir).filter(|_| !is_freed(value, ir));
             let arguments: Option<_> = source.body(ir).args(ir).iter().map(argument).collect();
             let results = source.signature(ir).results.iter().map(|&ty| types::item(ty, true, ir)).collect();
             let checked = arguments.zip(results).map(|(arguments, results)| {
@@ -116,7 +119,7 @@ impl Function {
 
     pub fn trusted_accesses(&self, ir: &Ir) -> Vec<String> {
         let ops = self.checked.iter().flat_map(|(_, bounds)| &bounds.trusted);
-        itertools::Itertools::unique(ops.map(|op| format!("{} at {}", op.name(ir), op.loc(ir).show(ir)))).collect()
+        ops.map(|op| format!("{} at {}", op.name(ir), op.loc(ir).show(ir))).unique().collect()
     }
 
     fn entries(&self, signature: &Signature) -> Vec<Entry> {
@@ -156,6 +159,10 @@ fn is_written(argument: Value, ir: &Ir) -> bool {
     final_uses(argument, ir)
         .into_iter()
         .any(|used| may_write(used, ir) || used.op.enclosing::<terrace_omp::Target>(ir).is_some())
+}
+
+fn is_freed(argument: Value, ir: &Ir) -> bool {
+    final_uses(argument, ir).iter().any(|used| used.op.is::<memref::Dealloc>(ir) || used.op.is::<memref::Realloc>(ir))
 }
 
 /// Whether no buffer can be left with foreign code, or in memory, for a later call to find.

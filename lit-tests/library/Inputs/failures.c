@@ -15,6 +15,7 @@ static void refusals(void) {
   EXPECT(TERRACE_OUT_OF_BOUNDS, "of argument 3, the affine.store at", terrace_call_scale(4, 2, x, 4, y, 3));
   EXPECT(TERRACE_OUT_OF_BOUNDS, "reaches index 4, and the size is 4", terrace_call_scale(5, 2, x, 4, y, 4));
   EXPECT(TERRACE_OUT_OF_BOUNDS, "of the buffer from", terrace_call_reverse(x, 4, 3, true));
+  EXPECT(TERRACE_OUT_OF_BOUNDS, "of the buffer from", terrace_call_reverse(x, 4, -1, true));
   EXPECT(TERRACE_BAD_ARGUMENT, "argument 2 has the size -1", terrace_call_scale(0, 2, x, -1, y, 4));
   EXPECT(TERRACE_BAD_ARGUMENT, "argument 3 has elements, and its pointer is null", terrace_call_scale(4, 2, x, 4, NULL, 4));
   EXPECT(TERRACE_BAD_ARGUMENT, "not aligned", terrace_call_scale(1, 2, (float *)((char *)x + 1), 1, y, 4));

@@ -18,7 +18,7 @@ use std::sync::PoisonError;
 use cudarc::driver::sys::CUstream;
 
 use crate::error::{Code, Error, Result};
-use crate::recovery::{self, Buffers, Ledger, or_fail};
+use crate::recovery::{self, Buffers, Ledger};
 use crate::{device, environment, managed, stream};
 use arguments::Arguments;
 use signature::{Item, Signature};
@@ -74,9 +74,10 @@ impl Function {
         };
         let ledger = Ledger::default();
         let attempt = || {
-            // SAFETY: the caller's promise.
             let run = || {
-                read(&signature).and_then(|(arguments, results)| unsafe { self.run(&signature, arguments, results) })
+                let (arguments, results) = read(&signature)?;
+                // SAFETY: the caller's promise.
+                unsafe { self.run(&signature, arguments, results) }
             };
             let outcome = recovery::catch(&ledger, run).flatten();
             if outcome.is_err() {
@@ -133,7 +134,7 @@ fn clean_up(signature: &Signature, buffers: &Buffers) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn terrace_fail_assertion(message: *const c_char) {
     // SAFETY: the caller's promise.
-    or_fail(Err(Error::new(Code::AssertionFailed, unsafe { CStr::from_ptr(message) }.to_string_lossy())))
+    recovery::fail(Error::new(Code::AssertionFailed, unsafe { CStr::from_ptr(message) }.to_string_lossy()))
 }
 
 /// What a function's check calls when an `access` would reach `index`, along a dimension with this `size`.

@@ -112,6 +112,7 @@ impl Probe {
                 index = &index + &product;
             }
             let size = b.index(&self.size, &[]);
+            let size = b.max(&size, &0.into());
             let values = [b.value(&index), b.value(&size)];
             // As unsigned, a negative index is too large.
             let is_outside = arith::CmpI::emit(&mut b.rw, CmpIPredicate::Uge, values[0], values[1]);

@@ -25,13 +25,8 @@ const TRANSPARENT: [&str; 9] = [
     "omp.simd",
 ];
 /// The ops whose result may reach past their operand in ways that are not followed here.
-const REINTERPRETING: [&str; 5] = [
-    memref::ReinterpretCast::NAME,
-    memref::View::NAME,
-    memref::Reshape::NAME,
-    memref::ExpandShape::NAME,
-    memref::ExtractAlignedPointerAsIndex::NAME,
-];
+const REINTERPRETING: [&str; 4] =
+    [memref::View::NAME, memref::Reshape::NAME, memref::ExpandShape::NAME, memref::ExtractAlignedPointerAsIndex::NAME];
 
 pub struct Walker<'a> {
     indices: Indices<'a>,
@@ -122,6 +117,9 @@ impl<'a> Walker<'a> {
             self.must_hold(op, target, source, at).and(self.must_hold(op, source, target, at))
         } else if let Some(cast) = op.cast::<memref::Cast>(ir) {
             if cast.only_forgets(ir) { Some(()) } else { self.must_hold(op, cast.source(ir), op.result(ir, 0), at) }
+        } else if let Some(view) = op.cast::<memref::ReinterpretCast>(ir) {
+            // Such a view may end past its buffer, so it is each access through it that is probed.
+            (is_flat(view.source(ir), ir) && is_only_probed(op.result(ir, 0), ir)).then_some(())
         } else if let Some(view) = op.cast::<memref::SubView>(ir) {
             let mut all =
                 |list: Vec<Mixed>| list.into_iter().map(|it| self.indices.of_mixed(it)).collect::<Option<_>>();
@@ -160,7 +158,22 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Probes an element of `memref`, and the same one in the flat buffer that `memref` may be laid over.
     fn element(&mut self, op: Op, memref: Value, element: &[Option<Index>], at: &Instances) -> Option<()> {
+        let (ir, own) = (self.indices.ir, self.subscripts(op, memref, element, at));
+        let uncast =
+            std::iter::successors(Some(memref), |value| Some(value.defined_by::<memref::Cast>(ir)?.source(ir)));
+        let view = uncast.last()?.defined_by::<memref::ReinterpretCast>(ir);
+        let Some(view) = view.filter(|view| is_flat(view.source(ir), ir)) else { return own };
+        let mut position = self.indices.of_mixed(view.mixed_offsets(ir)[0]);
+        for (index, stride) in element.iter().zip(view.mixed_strides(ir)) {
+            position =
+                position.and_then(|so_far| so_far.add(&index.as_ref()?.multiply(&self.indices.of_mixed(stride)?)?));
+        }
+        self.element(op, view.source(ir), &[position], at).and(own)
+    }
+
+    fn subscripts(&mut self, op: Op, memref: Value, element: &[Option<Index>], at: &Instances) -> Option<()> {
         let mut is_covered = true;
         for (dim, index) in element.iter().enumerate() {
             let (size, unknown) = (self.size(memref, dim), self.unknown());
@@ -178,6 +191,19 @@ impl<'a> Walker<'a> {
         let all = self.indices.parameters.iter().copied();
         all.filter(|var| !is_known(&self.indices.model.parameters[var], self.known)).collect()
     }
+}
+
+fn is_flat(memref: Value, ir: &Ir) -> bool {
+    memref.ty(ir).as_memref(ir).is_some_and(|ty| ty.rank() == 1 && ty.layout.is_none())
+}
+
+/// Whether all that is reached through `view` is probed as an element of it.
+fn is_only_probed(view: Value, ir: &Ir) -> bool {
+    view.users(ir).all(|user| match user.name(ir) {
+        memref::Cast::NAME => is_only_probed(user.result(ir, 0), ir),
+        memref::Dim::NAME | memref::Copy::NAME | memref::SubView::NAME => true,
+        _ => MemoryOp::of(user, ir).is_some_and(|access| access.memref == view),
+    })
 }
 
 /// An instance for each point of a box, and the point's coordinates.
