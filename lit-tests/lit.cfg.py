@@ -1,7 +1,7 @@
 """Configuration for LLVM's lit. Run `lit lit-tests`, or name a folder or a file in it.
 
 Tests find terrace's programs and LLVM's tools by name. The programs are those in TERRACE_BIN_DIR, or else in whichever
-of Cargo's profiles was built last. Features for REQUIRES: `gpu`, `hopper`, `no-gpu`, `ptxas`.
+of Cargo's profiles was built last. Features for REQUIRES: `gpu`, `hopper`, `no-gpu`, `ptxas`, `torch`.
 """
 
 import ctypes
@@ -66,6 +66,8 @@ config.substitutions += [
     ("%emulate", f"%mock MOCK_CUDA_QUIET=1 MOCK_CUDA_COMPILER='{compile_ptx}'"),
     ("%mock", "env LD_LIBRARY_PATH=%t.mock"),
 ]
+# `%package COMMAND` runs with the Python package, and a cache of the test's own.
+config.substitutions += [("%package", "env PYTHONPATH=%root/python TERRACE_CACHE_DIR=%t/cache")]
 config.substitutions += [("%root", str(tests.parent)), ("%llvm_lib", str(llvm / "lib"))]
 config.available_features.add("gpu" if has_gpu() else "no-gpu")
 if has_hopper():

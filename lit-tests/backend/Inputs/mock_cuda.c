@@ -314,6 +314,7 @@ int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned 
   if (f->context != current) return INVALID_CONTEXT;
   if (!is_stream(stream) || extra || !gx || !gy || !gz || gy > 65535 || gz > 65535) return INVALID_VALUE;
   if (!bx || !by || !bz || bz > 64 || (uint64_t)bx * by * bz > 1024 || (int)shared > f->shared_limit) return INVALID_VALUE;
+  if (!f->step && getenv("MOCK_CUDA_QUIET")) return OK;
   announce(stream);
   say("launch %s grid %u %u %u block %u %u %u shared %u (", f->name, gx, gy, gz, bx, by, bz, shared);
   int index = 0;
