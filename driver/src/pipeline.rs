@@ -141,8 +141,9 @@ impl Settings {
             pipeline.add_named(registry, "omp-to-kernels", "")?;
         }
         if matches!(self.target, Target::Cpu | Target::Cuda) {
-            let always = self.target == Target::Cpu && self.offload.is_some_and(|offload| offload != Offload::Auto);
-            pipeline.add(AffineToCpu { always, ..self.processor.pass() });
+            let by_profit = self.offload.is_none_or(|offload| offload == Offload::Auto);
+            let always = self.target == Target::Cpu && !by_profit;
+            pipeline.add(AffineToCpu { always, fallbacks: by_profit, ..self.processor.pass() });
         }
         if self.is_for_gpu() {
             for name in CLEANUP.split(',').chain(["gpu-kernel-outlining", "gpu-expand-subgroups"]) {

@@ -1,5 +1,4 @@
 // Under `cuda`, a nest that stays on the host is optimised there, also on data that is on the device.
-// The fallback beside a launch is not.
 // RUN: %build-mock
 // RUN: %emulate terrace run %s --entry scan --target cuda --device-args --check --remarks \
 // RUN:   --arg 5000 --arg random:5001 --arg random:5001 2>&1 | FileCheck %s
@@ -7,7 +6,14 @@
 // CHECK-DAG: remark: optimised for the CPU: {{.*}}vectors
 // CHECK: check: passed
 
-// RUN: terrace build %root/bench/kernels/dgemm.mlir --target cuda --emit gpu -o - | not grep omp.parallel
+// So is a nest that the program may keep on the host, but not the fallback that only overlapping arrays reach.
+// DEFINE: %{softmax} = %root/bench/kernels/softmax.mlir --target cuda
+// RUN: terrace build %{softmax} --emit gpu -o - | grep omp.parallel
+// RUN: terrace build %{softmax} --offload always --emit gpu -o - | not grep omp.parallel
+// RUN: %mock terrace run %{softmax} --entry softmax --check \
+// RUN:   --arg 300 --arg 2000 --arg random:300x2000 --arg random:300x2000 2>&1 | FileCheck %s --check-prefix=HOST
+// HOST-NOT: {{[lL]aunch}}
+// HOST: check: passed
 
 func.func @scan(%n: index, %x: memref<?xf32>, %y: memref<?xf32>) {
   affine.for %i = 0 to %n {

@@ -58,6 +58,8 @@ pub struct AffineToCpu {
     pub l2_bytes: i64,
     /// Optimise, and share among threads, however little work there is.
     pub always: bool,
+    /// Also optimise the nests that stand beside a launch, for when the GPU would not pay.
+    pub fallbacks: bool,
     /// isl's budget for each step on a nest. 0 is no limit.
     #[option(default = 5_000_000)]
     pub max_operations: u64,
@@ -94,7 +96,9 @@ impl Run for AffineToCpu {
             }
         };
         for &function in &functions {
-            Optimiser::new(cx, processor, self.max_operations, thread_count).run(function);
+            let mut optimiser = Optimiser::new(cx, processor, self.max_operations, thread_count);
+            optimiser.takes_fallbacks = self.fallbacks;
+            optimiser.run(function);
         }
         let asks = |op: Op| op.cast::<func::Call>(cx).is_some_and(|call| call.callee(cx) == THREAD_COUNT);
         if let Some(unused) = thread_count.filter(|_| declared.is_none() && !module.walk(cx).any(asks)) {

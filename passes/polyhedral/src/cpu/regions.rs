@@ -29,6 +29,8 @@ pub struct Optimiser<'a> {
     processor: Processor,
     max_operations: u64,
     thread_count: Option<func::Func>,
+    /// Whether to optimise the other branch of a test for device work.
+    pub takes_fallbacks: bool,
     model: Model,
 }
 
@@ -40,7 +42,7 @@ fn is_for_device(op: Op, ir: &Ir) -> bool {
 
 impl<'a> Optimiser<'a> {
     pub fn new(ir: &'a mut Ir, processor: Processor, max_operations: u64, thread_count: Option<func::Func>) -> Self {
-        Self { ir, processor, max_operations, thread_count, model: Model::default() }
+        Self { ir, processor, max_operations, thread_count, takes_fallbacks: false, model: Model::default() }
     }
 
     pub fn run(&mut self, function: Op) {
@@ -48,6 +50,9 @@ impl<'a> Optimiser<'a> {
         while let Some(block) = blocks.pop() {
             let (mut regions, inner) = self.gather(block);
             blocks.extend(inner.into_iter().flat_map(|op| op.blocks(self.ir)));
+            let tests = block.ops(self.ir).filter_map(|op| op.cast::<scf::If>(self.ir));
+            let tests = tests.filter(|test| self.takes_fallbacks && is_for_device(**test, self.ir));
+            blocks.extend(tests.filter_map(|test| test.else_region(self.ir).entry(self.ir)));
             // Last first, so that a region's results are replaced in the IR of those that use them.
             while let Some(nests) = regions.pop() {
                 let loops = nests.iter().map(|nest| nest.op).filter(|&op| model::is_loop(op, self.ir));
