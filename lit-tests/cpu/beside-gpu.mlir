@@ -7,11 +7,11 @@
 // CHECK: check: passed
 
 // So is a nest that the program may keep on the host, but not the fallback that only overlapping arrays reach.
-// DEFINE: %{softmax} = %root/bench/kernels/softmax.mlir --target cuda
-// RUN: terrace build %{softmax} --emit gpu -o - | grep omp.parallel
-// RUN: terrace build %{softmax} --offload always --emit gpu -o - | not grep omp.parallel
-// RUN: %mock terrace run %{softmax} --entry softmax --check \
-// RUN:   --arg 300 --arg 2000 --arg random:300x2000 --arg random:300x2000 2>&1 | FileCheck %s --check-prefix=HOST
+// DEFINE: %{pass} = %root/bench/kernels/transpose_add.mlir --target cuda
+// RUN: terrace build %{pass} --emit gpu -o - | grep omp.parallel
+// RUN: terrace build %{pass} --offload always --emit gpu -o - | not grep omp.parallel
+// RUN: %mock terrace run %{pass} --entry transpose_add --check \
+// RUN:   --arg 900 --arg 900 --arg random:900x900 --arg random:900x900 --arg random:900x900 2>&1 | FileCheck %s --check-prefix=HOST
 // HOST-NOT: {{[lL]aunch}}
 // HOST: check: passed
 
