@@ -10,7 +10,7 @@ fn registry() -> Registry {
     let mut registry = Registry::new();
     terrace_base::register(&mut registry);
     terrace_transforms::register(&mut registry);
-    registry.add(&terrace_affine::DIALECT).add(&terrace_gpu::DIALECT);
+    registry.add(&terrace_affine::DIALECT).add(&terrace_gpu::DIALECT).add(&terrace_omp::DIALECT);
     registry
 }
 
