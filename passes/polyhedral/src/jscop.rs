@@ -149,6 +149,11 @@ impl Exchange<'_> {
             scop.statements.len() == ids.len(),
             format!("it has {} statements, and the nest {}", scop.statements.len(), ids.len()),
         )?;
+        // The subscripts of a memref that the model sees as rows cannot be compared with flat ones.
+        let is_given_flat = |array: ArrayId| {
+            let is_flat = |given: &Array| given.name == names.tuple(Tuple::Array(array)) && given.sizes.len() == 1;
+            matches!(model.arrays[array].origin, Origin::Flat { .. }) && scop.arrays.iter().any(is_flat)
+        };
         let mut times = Vec::new();
         for &id in ids {
             let (name, statement, instances) =
@@ -174,7 +179,8 @@ impl Exchange<'_> {
                 // By meaning: a relation may be written in other pieces, and say anything outside the domain.
                 let relation =
                     names.read(&given.relation).map_err(|_| unreadable("an access"))?.within_domain(&instances);
-                let is_same = given.kind == access.noun() && relation.same_as(&access_relation(model, id, access))?;
+                let is_same = given.kind == access.noun()
+                    && (is_given_flat(access.array) || relation.same_as(&access_relation(model, id, access))?);
                 ensure(
                     is_same,
                     format!("the access {} differs from the nest's; only the schedule may change", given.relation),

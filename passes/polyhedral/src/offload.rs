@@ -40,7 +40,10 @@ impl<'a> Offloader<'a> {
     }
 
     pub fn run(&mut self, function: Op) -> Result<()> {
-        crate::extrema::raise(self.ir, function);
+        // A file of schedules describes the nests as they are written.
+        if self.options.export.is_none() && self.options.import.is_none() {
+            crate::extrema::raise(self.ir, function);
+        }
         let mut blocks = function.blocks(self.ir).rev().collect_vec();
         while let Some(block) = blocks.pop() {
             let inner = self.block(block)?;

@@ -1,0 +1,28 @@
+func.func @best(%n: index, %A: memref<?x?xi32>, %m: memref<i32>) {
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to %n {
+      %v = affine.load %A[%i, %j] : memref<?x?xi32>
+      %o = affine.load %m[] : memref<i32>
+      %c = arith.cmpi sgt, %v, %o : i32
+      scf.if %c {
+        %again = affine.load %A[%i, %j] : memref<?x?xi32>
+        affine.store %again, %m[] : memref<i32>
+      }
+    }
+  }
+  return
+}
+
+func.func @flat(%n: index, %A: memref<?xf32>, %B: memref<?xf32>) {
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c1 to %n step %c1 {
+    scf.for %j = %c1 to %n step %c1 {
+      %r = arith.muli %i, %n : index
+      %x = arith.addi %r, %j : index
+      %u = arith.subi %x, %n : index
+      %v = memref.load %A[%u] : memref<?xf32>
+      memref.store %v, %B[%x] : memref<?xf32>
+    }
+  }
+  return
+}
