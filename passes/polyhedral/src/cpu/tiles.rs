@@ -104,6 +104,10 @@ impl Arranger<'_> {
             }
             for (position, place) in (group.depth + 1..).zip(places) {
                 if !place.involves_any(open)? {
+                    // Two subscripts before this one may have followed the same loop.
+                    if position > group.depth + levelled.open(key).len() {
+                        return Ok(None);
+                    }
                     levelled.add_iterator(key, position, place);
                 }
             }

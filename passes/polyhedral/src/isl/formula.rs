@@ -61,7 +61,17 @@ impl Formula {
 
     /// A simpler formula that agrees with this one wherever `known` holds.
     pub fn given(&self, known: &Self) -> Self {
-        Self::build(|| Ok(self.take()?.gist(known.take()?)?))
+        Self::build(|| {
+            // isl 0.27 overruns a tableau when it simplifies a case that the context rules out.
+            let (cases, mut possible) = (self.get()?.get_basic_set_list()?, Set::empty(self.get()?.get_space()?)?);
+            for position in 0..cases.size()? {
+                let case = Set::from_basic_set(cases.get_at(position)?)?;
+                if !case.copy()?.intersect(known.take()?)?.is_empty()? {
+                    possible = possible.union(case)?;
+                }
+            }
+            Ok(if possible.plain_is_empty()? { possible } else { possible.gist(known.take()?)? })
+        })
     }
 
     /// The same formula, in as few cases as isl finds.
