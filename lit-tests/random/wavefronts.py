@@ -77,9 +77,12 @@ class WavefrontGenerator(Generator):
                 along = [(extents[axis] - along[axis] if mirrored[axis] else along[axis]) + 2 for axis in order]
                 return plane * (outer == "batch") + along
 
+            has_parallel_rows = rank == 2 and self.chance(0.2)
             for table in tables:
                 behind = [[-(axis == other) for other in range(rank)] for axis in range(rank)]
                 around = [[self.rng.choice([-2, -1, -1, 0, 1]) for _ in point] for _ in range(self.rng.randint(0, 2))]
+                if has_parallel_rows:
+                    behind, around = [[-1, self.rng.choice([-2, -1, 1])]], [[-1, along] for _, along in around]
                 values = [self.load(tables[-1], at(offsets)) for offsets in behind]
                 values += [self.load(self.rng.choice(tables), at(offsets)) for offsets in around]
                 for _ in range(self.rng.randint(0, 2)):
@@ -115,19 +118,26 @@ class WavefrontGenerator(Generator):
             scalars.binary(self, self.usual, values[0], values[1], "divf") if divides else self.mix(values * 2), *target
         )
 
-    def solve(self) -> None:
+    def elimination(self) -> None:
+        """A solve or a factorisation, or a batch of them."""
+        counts = [self.size(self.rng.choice([0, 1, 2, 2, 3])) for _ in range(self.rng.choice([0, 0, 0, 0, 1, 1, 2]))]
+        with self.nest(counts) as problem:
+            attributes = self.rng.choices([self.solve, self.factorisation], [3, 2])[0](list(problem))
+        self.steer(attributes)
+
+    def solve(self, problem: Point) -> str:
         """A triangular system, with one right-hand side or several."""
         many = self.chance(0.4)
         size = self.size(self.rng.choice(SIDES if many else LENGTHS))
         turn, order = self.direction(size), self.rng.choice([1, 1, -1])
-        matrix, unknowns, side = self.new(2), self.new(1 + many), self.rng.choice([1, -1])
+        matrix, unknowns, side = self.new(len(problem) + 2), self.new(len(problem) + 1 + many), self.rng.choice([1, -1])
         with self.nest([self.size(self.rng.choice(SIDES))] * many) as column:
 
             def x(i: Index) -> tuple[Array, Point]:
-                return unknowns, [turn(i), *column][::side]
+                return unknowns, problem + [turn(i), *column][::side]
 
             def a(i: Index, k: Index) -> tuple[Array, Point]:
-                return matrix, [turn(i), turn(k)][::order]
+                return matrix, problem + [turn(i), turn(k)][::order]
 
             with self.loop(size) as i:
                 if self.chance(0.3):
@@ -137,7 +147,7 @@ class WavefrontGenerator(Generator):
                 else:
                     total = (self.temporary("memref.alloca", self.usual, 0), []) if self.chance(0.4) else x(i)
                     if total[0] is not unknowns:
-                        self.store(self.load(self.new(1 + many), x(i)[1]), *total)
+                        self.store(self.load(self.new(len(problem) + 1 + many), x(i)[1]), *total)
                     if self.chance(0.25):
                         with self.loop(Range([size - i], [size])) as back:
                             self.eliminate(total, [a(i, size - 1 - back), x(size - 1 - back)])
@@ -146,16 +156,16 @@ class WavefrontGenerator(Generator):
                             self.eliminate(total, [a(i, k), x(k)])
                     if total[0] is not unknowns or self.chance(0.8):
                         self.finish(total, x(i), a(i, i))
-        self.steer(f"terrace.side = {self.rng.choice([8, 16] if many else [32, 64])}, terrace.panel = 2")
+        return f"terrace.side = {self.rng.choice([8, 16] if many else [32, 64])}, terrace.panel = 2"
 
-    def factorisation(self) -> None:
+    def factorisation(self, problem: Point) -> str:
         """LU or Cholesky's, looking right or left."""
         symmetric = self.chance(0.4)
-        size, matrix, order = self.size(self.rng.choice(SIDES)), self.new(2), self.rng.choice([1, 1, -1])
+        size, matrix, order = self.size(self.rng.choice(SIDES)), self.new(len(problem) + 2), self.rng.choice([1, 1, -1])
         turn = self.direction(size)
 
         def a(i: Index, j: Index) -> tuple[Array, Point]:
-            return matrix, [turn(i), turn(j)][::order]
+            return matrix, problem + [turn(i), turn(j)][::order]
 
         def update(i: Index, j: Index, k: Index) -> None:
             self.eliminate(a(i, j), [a(i, k), a(j, k) if symmetric else a(k, j)])
@@ -181,7 +191,7 @@ class WavefrontGenerator(Generator):
                     update(i, j, k)
                 if symmetric:
                     self.finish(a(i, i), a(i, i))
-        self.steer(f"terrace.side = {self.rng.choice([8, 8, 16, 32])}, terrace.panel = {self.rng.choice([1, 2])}")
+        return f"terrace.side = {self.rng.choice([8, 8, 16, 32])}, terrace.panel = {self.rng.choice([1, 2])}"
 
     def closure(self) -> None:
         bounds = Range([Index.of(self.rng.choice([0, 0, 1]))], [self.size(self.rng.choice(SIDES))])
@@ -196,7 +206,7 @@ class WavefrontGenerator(Generator):
 
 def generate(seed: int) -> str:
     g = WavefrontGenerator(random.Random(seed))
-    g.rng.choices([g.recurrence, g.solve, g.factorisation, g.closure], [5, 3, 2, 1])[0]()
+    g.rng.choices([g.recurrence, g.elimination, g.closure], [5, 5, 1])[0]()
     return g.text()
 
 

@@ -182,3 +182,88 @@ func.func @many_sides(%n: index, %m: index, %L: memref<?x?xf64>, %B: memref<?x?x
   } {terrace.side = 32, terrace.panel = 1}
   return
 }
+
+// The sum that is turned round need not be the innermost loop.
+// RUN: %check upper_sides --arg 41 --arg 19 --arg random:41x41 --arg random:41x19 %on-device
+// CHECK-LABEL: in @upper_sides: offloaded
+// CHECK-NEXT: kernel: elimination,
+func.func @upper_sides(%n: index, %m: index, %U: memref<?x?xi32>, %B: memref<?x?xi32>) {
+  affine.for %r = 0 to %n {
+    affine.for %k = affine_map<(d0)[s0] -> (s0 - d0)>(%r)[%n] to %n {
+      affine.for %j = 0 to %m {
+        %0 = affine.load %B[symbol(%n) - 1 - %r, %j] : memref<?x?xi32>
+        %1 = affine.load %U[symbol(%n) - 1 - %r, %k] : memref<?x?xi32>
+        %2 = affine.load %B[%k, %j] : memref<?x?xi32>
+        %3 = arith.muli %1, %2 : i32
+        %4 = arith.subi %0, %3 : i32
+        affine.store %4, %B[symbol(%n) - 1 - %r, %j] : memref<?x?xi32>
+      }
+    }
+  } {terrace.side = 16, terrace.panel = 2}
+  return
+}
+
+// A batch takes the launches of one problem. If its problems turn out to be small, each gets a thread.
+// RUN: %check many_matrices --arg 3 --arg 41 --arg random:3x41x41 2>&1 | grep '^all kernels: launches=3 '
+// RUN: %check many_matrices --arg 3 --arg 9 --arg random:3x9x9 2>&1 | grep '^all kernels: launches=1 .* store-requests=204 '
+// CHECK-LABEL: in @many_matrices: offloaded
+// CHECK-NEXT: kernel: elimination,
+// CHECK-NEXT: all problems of the batch share the launch
+// CHECK: kernel: contraction,
+// CHECK: kernel: looping,
+func.func @many_matrices(%count: index, %n: index, %A: memref<?x?x?xi32>) {
+  affine.for %b = 0 to %count {
+    affine.for %k = 0 to %n {
+      affine.for %i = affine_map<(d0) -> (d0 + 1)>(%k) to %n {
+        affine.for %j = affine_map<(d0) -> (d0 + 1)>(%k) to %n {
+          %0 = affine.load %A[%b, %i, %j] : memref<?x?x?xi32>
+          %1 = affine.load %A[%b, %i, %k] : memref<?x?x?xi32>
+          %2 = affine.load %A[%b, %k, %j] : memref<?x?x?xi32>
+          %3 = arith.muli %1, %2 : i32
+          %4 = arith.subi %0, %3 : i32
+          affine.store %4, %A[%b, %i, %j] : memref<?x?x?xi32>
+        }
+      }
+    }
+  } {terrace.side = 16, terrace.panel = 2}
+  return
+}
+
+// RUN: %check many_systems --arg 3 --arg 71 --arg random:3x71x71 --arg random:3x71 %on-device
+// CHECK-LABEL: in @many_systems: offloaded
+// CHECK: kernel: elimination, tile 64,
+func.func @many_systems(%count: index, %n: index, %L: memref<?x?x?xi32>, %x: memref<?x?xi32>) {
+  affine.for %b = 0 to %count {
+    affine.for %i = 0 to %n {
+      %s = affine.load %x[%b, %i] : memref<?x?xi32>
+      %s_1 = affine.for %k = 0 to affine_map<(d0) -> (d0)>(%i) iter_args(%s_in = %s) -> i32 {
+        %0 = affine.load %L[%b, %i, %k] : memref<?x?x?xi32>
+        %1 = affine.load %x[%b, %k] : memref<?x?xi32>
+        %2 = arith.muli %0, %1 : i32
+        %s_2 = arith.subi %s_in, %2 : i32
+        affine.yield %s_2 : i32
+      }
+      affine.store %s_1, %x[%b, %i] : memref<?x?xi32>
+    }
+  }
+  return
+}
+
+// Problems of different sizes are no batch.
+// CHECK-LABEL: in @growing_systems: offloaded
+// CHECK-NOT: kernel: elimination
+func.func @growing_systems(%count: index, %L: memref<?x?x?xi32>, %x: memref<?x?xi32>) {
+  affine.for %b = 0 to %count {
+    affine.for %i = 0 to affine_map<(d0) -> (d0 + 20)>(%b) {
+      affine.for %k = 0 to affine_map<(d0) -> (d0)>(%i) {
+        %0 = affine.load %x[%b, %i] : memref<?x?xi32>
+        %1 = affine.load %L[%b, %i, %k] : memref<?x?x?xi32>
+        %2 = affine.load %x[%b, %k] : memref<?x?xi32>
+        %3 = arith.muli %1, %2 : i32
+        %4 = arith.subi %0, %3 : i32
+        affine.store %4, %x[%b, %i] : memref<?x?xi32>
+      }
+    }
+  }
+  return
+}

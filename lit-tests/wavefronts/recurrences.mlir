@@ -279,3 +279,20 @@ func.func @not_extrema(%m: index, %n: index, %H: memref<?x?xi32>, %last: memref<
   }
   return
 }
+
+// Each row is parallel. It gets a launch only if the table is far wider than it is tall.
+// RUN: %check cheapest_path --arg 71 --arg 101 --arg random:71x101 %launches-1
+// RUN: %check cheapest_path --arg 9 --arg 101 --arg random:9x101 2>&1 | grep '^all kernels: launches=8 '
+func.func @cheapest_path(%m: index, %n: index, %M: memref<?x?xi32>) {
+  affine.for %i = 1 to %m {
+    affine.for %j = 1 to affine_map<()[s0] -> (s0 - 1)>()[%n] {
+      %0 = affine.load %M[%i, %j] : memref<?x?xi32>
+      %1 = affine.load %M[%i - 1, %j - 1] : memref<?x?xi32>
+      %2 = affine.load %M[%i - 1, %j + 1] : memref<?x?xi32>
+      %3 = arith.minsi %1, %2 : i32
+      %4 = arith.addi %0, %3 : i32
+      affine.store %4, %M[%i, %j] : memref<?x?xi32>
+    }
+  }
+  return
+}

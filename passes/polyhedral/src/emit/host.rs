@@ -258,7 +258,9 @@ impl Items for Launches<'_> {
             }
             Launched::Relay(kernel, relay) => {
                 b.rw.loc = self.homes.model.accesses(&kernel.ids()).last().map_or(b.rw.loc, |(_, access)| access.loc);
-                relay.scheme.emit(b, self.homes)
+                let Scanned { domain, iterators, .. } = &self.items[item];
+                let is_active = b.formula(&kernel.active(self.homes.model, iterators), domain)?;
+                b.when(is_active, |b| relay.scheme.emit(b, self.homes))
             }
         }
     }

@@ -4,6 +4,8 @@
 //! an [`elimination`] or a [`closure`] becomes a *relay*: a launch whose tiles wait for each other. The rest of the
 //! nest becomes ordinary kernels.
 
+mod batch;
+mod by_size;
 mod closure;
 mod copies;
 mod elimination;
@@ -38,26 +40,29 @@ pub struct Context<'a> {
     pub nest: &'a [StatementId],
 }
 
-/// Some statements, within one iteration of the host's loops around them.
+/// Some statements, within one iteration of some loops around them.
+#[derive(Clone)]
 struct Group {
     statements: Vec<StatementId>,
-    /// The host's counters, which stand for the statements' outer loops.
-    host: Vec<Var>,
+    /// Counters that stand for those loops. The host runs the first few, which are `launched`; the rest are a batch.
+    outer: Vec<Var>,
+    launched: usize,
     dependences: Relation,
 }
 
 /// Reductions that stand in the way, and that may be rewritten if their terms can be taken in any order.
 #[derive(Default)]
 pub struct Hints {
-    /// The updates that would be part of an elimination if their innermost loops ran the other way.
-    pub backwards: Vec<StatementId>,
+    /// The updates that would be part of an elimination if a loop of each ran the other way.
+    pub backwards: Vec<(StatementId, Var)>,
     /// The statements that may be part of a recurrence, each with an array in which it keeps a total of many rows.
     pub totals: Vec<(StatementId, ArrayId)>,
 }
 
 /// The schedule of the nest, if it has anything for these strategies.
 pub fn find(cx: &Context, dependences: &Relation, hints: &mut Hints) -> Result<Option<Schedule>> {
-    in_parts(cx, &Group { statements: cx.nest.to_vec(), host: Vec::new(), dependences: dependences.clone() }, hints)
+    let all = Group { statements: cx.nest.to_vec(), outer: Vec::new(), launched: 0, dependences: dependences.clone() };
+    in_parts(cx, &all, hints)
 }
 
 fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Schedule>> {
@@ -67,11 +72,11 @@ fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Sched
     let tied = Relation::union([all.dependences.clone(), ties.reversed()]);
     let mut parts = Vec::new();
     for statements in band::components(&all.statements, &tied)? {
-        let group = all.part(cx.model, statements, all.host.clone());
+        let group = all.part(cx.model, statements);
         match cycle(cx, &group, hints)? {
             None if !ties.together_in(&cx.model.iteration(&group.statements, &[])).is_empty()? => {
                 for statements in band::components(&group.statements, &group.dependences)? {
-                    let untied = all.part(cx.model, statements, all.host.clone());
+                    let untied = all.part(cx.model, statements);
                     let is_new = untied.statements.len() < group.statements.len();
                     parts.push((if is_new { cycle(cx, &untied, hints)? } else { None }, untied.statements));
                 }
@@ -86,9 +91,8 @@ fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Sched
     hints.totals.extend(totals(cx.model, all)?);
     let mut schedule = Schedule::new();
     for run in parts.chunk_by(|a, b| a.0.is_none() && b.0.is_none()) {
-        let rest =
-            all.part(cx.model, run.iter().flat_map(|part| &part.1).copied().sorted().collect(), all.host.clone());
-        schedule.extend(match (&run[0].0, all.host.len()) {
+        let rest = all.part(cx.model, run.iter().flat_map(|part| &part.1).copied().sorted().collect());
+        schedule.extend(match (&run[0].0, all.outer.len()) {
             (Some(own), _) => own.clone(),
             (None, 0) => schedule::with_isl(cx.model, &rest.statements, &rest.dependences)?,
             (None, depth) => schedule::along_source_loops(cx.model, &rest.statements, depth)?,
@@ -99,23 +103,13 @@ fn in_parts(cx: &Context, all: &Group, hints: &mut Hints) -> Result<Option<Sched
 
 /// The schedule of statements that must stay together.
 fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedule>> {
-    let loops = &cx.model.statements[group.deepest(cx.model)].iterators[group.host.len()..];
+    let loops = &cx.model.statements[group.deepest(cx.model)].iterators[group.outer.len()..];
     if loops.len() < 2 || stays_in_place(cx, group)? || group.dependences.is_empty()? {
         return Ok(None);
     }
     if group.statements.len() <= MOST_STATEMENTS {
-        let whole = |private, scheme| {
-            let launches = group.statements.iter().map(|&id| (id, group.launch(cx.model, id)));
-            Ok(Some(vec![relay(launches, Relay { scheme, private })]))
-        };
-        if let Some(closure) = Closure::recognise(cx, group)? {
-            return whole(closure.private(), Box::new(closure));
-        }
-        if let Some(schedule) = elimination::schedule(cx, group, &mut hints.backwards)? {
+        if let Some(schedule) = relays(cx, group, hints)? {
             return Ok(Some(schedule));
-        }
-        if let Some(recurrence) = Recurrence::recognise(cx, group)? {
-            return whole(recurrence.private(), Box::new(recurrence));
         }
         hints.totals.extend(totals(cx.model, group)?);
     }
@@ -125,15 +119,39 @@ fn cycle(cx: &Context, group: &Group, hints: &mut Hints) -> Result<Option<Schedu
         return Ok(None);
     }
     let counter = Var::fresh();
-    let inside = group.part(cx.model, group.statements.clone(), [&group.host[..], &[counter]].concat());
-    // A batch of separate problems may be of any size, and then a launch for each is far worse than a thread.
+    let inside = Group { outer: [&group.outer[..], &[counter]].concat(), ..group.clone() };
+    let inside = inside.part(cx.model, group.statements.clone());
+    let are_separate = group.dependences.without(&inside.dependences).is_empty()?;
+    if are_separate && let Some(schedule) = cycle(cx, &inside, hints)? {
+        return Ok(Some(schedule));
+    }
+    // There may be any number of separate problems, and then a launch for each is far worse than a thread.
     let domain = &cx.model.statements[group.deepest(cx.model)].domain;
-    if group.dependences.without(&inside.dependences).is_empty()?
-        && domain.exists(&loops[1..]).most_values(&loops[..1])? > SMALL_BATCH
-    {
+    if group.is_batch() || are_separate && domain.exists(&loops[1..]).most_values(&loops[..1])? > SMALL_BATCH {
         return Ok(None);
     }
+    let inside = Group { launched: inside.outer.len(), ..inside };
     Ok(in_parts(cx, &inside, hints)?.map(|body| vec![Nest::Loop(counter, body)]))
+}
+
+/// The schedule of the first strategy that takes the whole group.
+fn relays(cx: &Context, group: &Group, hints: &mut Hints) -> isl::Result<Option<Schedule>> {
+    let whole = |private, scheme| {
+        let launches = group.statements.iter().map(|&id| (id, group.launch(cx.model, id)));
+        vec![relay(launches, Relay { scheme, private })]
+    };
+    if group.is_batch() {
+        return elimination::schedule(cx, group, &mut hints.backwards);
+    }
+    if let Some(closure) = Closure::recognise(cx, group)? {
+        return Ok(Some(whole(closure.private(), Box::new(closure))));
+    }
+    if let Some(schedule) = elimination::schedule(cx, group, &mut hints.backwards)? {
+        return Ok(Some(schedule));
+    }
+    let Some(pays) = recurrence::pays(cx.model, group)? else { return Ok(None) };
+    let Some(recurrence) = Recurrence::recognise(cx, group)? else { return Ok(None) };
+    group.by_size(cx.model, whole(recurrence.private(), Box::new(recurrence)), &pays)
 }
 
 /// Whether the arrays that the group writes are all accessed at one place, as in a mere reduction.
@@ -167,27 +185,36 @@ fn relay(launches: impl Iterator<Item = (StatementId, Vec<Term>)>, relay: Relay)
 }
 
 impl Group {
-    fn part(&self, model: &Model, statements: Vec<StatementId>, host: Vec<Var>) -> Self {
-        let iteration = model.iteration(&statements, &model.statements[statements[0]].iterators[..host.len()]);
-        Self { dependences: self.dependences.together_in(&iteration), statements, host }
+    fn part(&self, model: &Model, statements: Vec<StatementId>) -> Self {
+        let iteration = model.iteration(&statements, &model.statements[statements[0]].iterators[..self.outer.len()]);
+        Self { dependences: self.dependences.together_in(&iteration), statements, ..self.clone() }
+    }
+
+    fn is_batch(&self) -> bool {
+        self.launched < self.outer.len()
     }
 
     fn deepest(&self, model: &Model) -> StatementId {
         self.statements.iter().copied().rev().max_by_key(|&id| model.statements[id].iterators.len()).unwrap_or(0)
     }
 
-    /// The iteration of the host's loops in which an instance of the statement runs.
-    fn launch(&self, model: &Model, id: StatementId) -> Vec<Term> {
-        model.statements[id].iterators[..self.host.len()].iter().map(|&counter| counter.into()).collect()
+    /// The iteration of the outer loops in which an instance of the statement runs.
+    fn iteration(&self, model: &Model, id: StatementId) -> Vec<Term> {
+        model.statements[id].iterators[..self.outer.len()].iter().map(|&counter| counter.into()).collect()
     }
 
-    /// All pairs of instances that must keep their order within a launch.
+    /// The part of that which the host's loops have.
+    fn launch(&self, model: &Model, id: StatementId) -> Vec<Term> {
+        self.iteration(model, id)[..self.launched].to_vec()
+    }
+
+    /// All pairs of instances that must keep their order within one iteration of the outer loops.
     fn conflicts(&self, model: &Model) -> Relation {
-        let outer = &model.statements[self.statements[0]].iterators[..self.host.len()];
+        let outer = &model.statements[self.statements[0]].iterators[..self.outer.len()];
         Accesses::of(model, &self.statements).conflicts().together_in(&model.iteration(&self.statements, outer))
     }
 
-    /// The statement over `coordinates` and the host's counters, if `place` gives no two of its instances the same.
+    /// The statement over `coordinates` and the outer counters, if `place` gives no two of its instances the same.
     fn rewrite(
         &self,
         model: &Model,
@@ -195,7 +222,7 @@ impl Group {
         coordinates: &[Var],
         place: &[Term],
     ) -> isl::Result<Option<crate::model::Statement>> {
-        let (all, place) = ([&self.host, coordinates].concat(), [&self.launch(model, id), place].concat());
+        let (all, place) = ([&self.outer, coordinates].concat(), [&self.iteration(model, id), place].concat());
         instances::in_coordinates(&model.statements[id], &all, &place)
     }
 }

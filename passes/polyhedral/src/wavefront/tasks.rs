@@ -10,6 +10,7 @@ use terrace_core::prelude::{Attr, Type, Value};
 use terrace_gpu::{self as gpu, AddressSpace};
 use terrace_ptx as ptx;
 
+use super::batch::Problems;
 use crate::emit::grid::BlockShape;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
@@ -24,6 +25,7 @@ pub type Room = (Type, i64);
 /// What a block has. Its shared memory starts as zeros.
 #[derive(Clone)]
 pub struct Task {
+    /// Its number among those of its problem.
     pub ticket: Linear,
     pub thread: Linear,
     pub threads: i64,
@@ -31,6 +33,8 @@ pub struct Task {
     pub registers: Vec<Value>,
     /// The next ticket, and then the progress of each task or else their letters.
     flags: Value,
+    /// Where those of the problem's first task are, in pairs of words.
+    first: Linear,
 }
 
 /// The progress that a task needs of another.
@@ -40,14 +44,25 @@ pub struct Need {
     pub progress: Linear,
 }
 
-/// Runs `body` in a block of `threads`, a power of two, for each ticket in `0..count`. Each may post so many `letters`.
-pub fn launch(
-    b: &mut Builder,
-    (count, letters): (&Linear, i64),
-    threads: i64,
-    (shared, registers): (&[Room], &[Room]),
-    mut body: impl FnMut(&mut Builder, &Task) -> Result<()>,
-) -> Result<()> {
+/// The blocks of a launch.
+#[derive(Default)]
+pub struct Tasks<'a> {
+    /// How many each problem has. A block waits only for others of its problem.
+    pub count: Linear,
+    pub problems: Problems,
+    /// A power of two.
+    pub threads: i64,
+    pub shared: &'a [Room],
+    pub registers: &'a [Room],
+    /// How many each may post.
+    pub letters: i64,
+}
+
+/// Runs `body` in each block. The problems take turns with the tickets, so that few blocks start before they can work.
+pub fn launch(b: &mut Builder, tasks: Tasks, mut body: impl FnMut(&mut Builder, &Task) -> Result<()>) -> Result<()> {
+    let Tasks { count: each, problems, threads, shared, registers, letters } = tasks;
+    let turns = problems.count(b);
+    let (count, pairs) = (&b.multiply(&each, &turns), letters.max(1));
     let types = |space: AddressSpace, rooms: &[Room]| {
         rooms.iter().map(|&(element, length)| space.memref(&b.rw, &[length], element)).collect_vec()
     };
@@ -59,7 +74,7 @@ pub fn launch(
     };
     let has_tasks = b.compare(&0.into(), Comparison::Below, count);
     b.when(has_tasks, |b| {
-        let (flags, zero) = (b.allocate(&[&(count * (2 * letters).max(1)) + 2], Type::I64), b.zero(Type::I64));
+        let (flags, zero) = (b.allocate(&[&(count * (2 * pairs)) + 2], Type::I64), b.zero(Type::I64));
         gpu::Memset::build(&mut b.rw, &[], flags, zero, None);
         b.launch(std::slice::from_ref(count), &shape, |b, running| {
             let (thread, mailbox) = (running.thread[0].clone(), running.workgroup[shared.len()]);
@@ -81,9 +96,13 @@ pub fn launch(
             }
             gpu::Barrier::build(&mut b.rw);
             let drawn = memref::load(&mut b.rw, mailbox, &[first]);
-            let ticket = Linear::of(arith::IndexCast::emit(&mut b.rw, drawn, Type::INDEX));
-            let ticket = b.bounded(&ticket, i64::MAX);
-            body(b, &Task { ticket, thread, threads, shared: running.workgroup, registers: running.private, flags })
+            let drawn = Linear::of(arith::IndexCast::emit(&mut b.rw, drawn, Type::INDEX));
+            let drawn = b.bounded(&drawn, i64::MAX);
+            let (ticket, problem) = (b.divide(&drawn, &turns), b.modulo(&drawn, &turns));
+            problems.enter(b, &problem);
+            let first = &(&b.multiply(&problem, &each) * pairs) + 1;
+            let (shared, registers) = (running.workgroup, running.private);
+            body(b, &Task { ticket, thread, threads, shared, registers, flags, first })
         })?;
         gpu::Dealloc::build(&mut b.rw, &[], flags, None);
         Ok(())
@@ -100,14 +119,19 @@ impl Task {
         Self { thread: b.modulo(&(&self.thread + &zero), &self.threads.into()), ..self.clone() }
     }
 
+    /// The index of the flag of the task with this ticket, or of the letter with this number.
+    fn place(&self, b: &mut Builder, number: &Linear) -> Value {
+        b.value(&(&(&self.first + number) * 2))
+    }
+
     /// Sends a number to every later task that collects this `letter`, in one trip to L2 and with no fence.
     pub fn post(&self, b: &mut Builder, letter: &Linear, value: Value) {
-        let (index, bits) = (b.value(&(&(letter * 2) + 2)), converted(b, value, Type::I64));
+        let (index, bits) = (self.place(b, letter), converted(b, value, Type::I64));
         ptx::Post::build(&mut b.rw, self.flags, index, bits);
     }
 
     pub fn collect(&self, b: &mut Builder, letter: &Linear, ty: Type) -> Value {
-        let index = b.value(&(&(letter * 2) + 2));
+        let index = self.place(b, letter);
         let bits = ptx::Collect::build(&mut b.rw, self.flags, index).value(&b.rw);
         converted(b, bits, ty)
     }
@@ -123,7 +147,7 @@ impl Task {
                 (b.select(is_mine, &need.ticket, &ticket), b.select(is_mine, &need.progress, &progress));
         }
         b.when(waits, |b| -> Result<()> {
-            let [index, progress] = [&ticket + 1, progress].map(|index| b.value(&index));
+            let (index, progress) = (self.place(b, &ticket), b.value(&progress));
             ptx::FlagWait::build(&mut b.rw, self.flags, index, progress);
             Ok(())
         })?;
@@ -137,7 +161,7 @@ impl Task {
         gpu::Barrier::build(&mut b.rw);
         let is_last = b.compare(&self.thread, Comparison::Equal, &(self.threads - 1).into());
         b.when(is_last, |b| {
-            let [index, progress] = [&(&self.ticket + 1), progress].map(|index| b.value(index));
+            let (index, progress) = (self.place(b, &self.ticket), b.value(progress));
             ptx::FlagRaise::build(&mut b.rw, self.flags, index, progress);
             Ok(())
         })

@@ -15,7 +15,7 @@ use crate::kernel::{Benefit, Strategy};
 use crate::model::{ArrayId, Model};
 use crate::report::{ArrayReport, KernelReport, Memory};
 use crate::scheme::Scheme;
-use crate::wavefront::tasks::{self, Need, Task};
+use crate::wavefront::tasks::{self, Need, Task, Tasks};
 
 impl Scheme for Closure {
     fn emit(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
@@ -28,7 +28,8 @@ impl Scheme for Closure {
         let registers = self.arrays.iter().chain(&self.private).map(|array| (element(array), Steps::registers(self)));
         let (registers, count) = (registers.collect_vec(), b.multiply(&across, &across));
         b.repeat((&0.into(), &(&across + -1)), 1, |b, round| {
-            tasks::launch(b, (&count, 0), self.side().pow(2), (&shared, &registers), |b, task| {
+            let (count, threads, shared, registers) = (count.clone(), self.side().pow(2), &shared, &registers);
+            tasks::launch(b, Tasks { count, threads, shared, registers, ..Tasks::default() }, |b, task| {
                 // Tiles are counted from the pivots' own. Its column has the first tickets, and then its row.
                 let (is_early, others) =
                     (b.compare(&task.ticket, Comparison::Below, &across), b.max(&(&across + -1), &1.into()));

@@ -48,7 +48,7 @@ impl Closure {
     pub fn recognise(cx: &Context, group: &Group) -> Result<Option<Self>> {
         let (model, ids) = (cx.model, &group.statements[..]);
         let (first, private) = (&model.statements[ids[0]], cx.local_scalars(ids));
-        let Some(&[step, outer, inner]) = first.iterators.get(group.host.len()..) else { return Ok(None) };
+        let Some(&[step, outer, inner]) = first.iterators.get(group.outer.len()..) else { return Ok(None) };
         let shared = || model.accesses(ids).map(|(_, access)| access).filter(|access| !private.contains(&access.array));
         let arrays = shared().map(|access| access.array).unique().collect_vec();
         let is_matrix = |&array: &ArrayId| {

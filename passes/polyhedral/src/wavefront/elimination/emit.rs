@@ -13,7 +13,7 @@ use crate::kernel::{Benefit, Strategy};
 use crate::model::{ArrayId, Model};
 use crate::report::{ArrayReport, KernelReport, Memory};
 use crate::scheme::Scheme;
-use crate::wavefront::tasks;
+use crate::wavefront::tasks::{self, Tasks};
 
 /// The tiles of a launch, as a box of shells, positions within a shell, and sides of the diagonal.
 ///
@@ -34,18 +34,14 @@ impl Scheme for Elimination {
         let registers = arrays.map(|array| (element(array), (self.tile / self.side).pow(self.rank() as u32) + 1));
         let count = tiles.sizes.iter().fold(Linear::from(1), |all, size| b.multiply(&all, size));
         let letters = if self.rank() == 1 { self.tile * self.pivot_operands().len() as i64 } else { 0 };
-        tasks::launch(
-            b,
-            (&count, letters),
-            self.threads(),
-            (&shared.collect_vec(), &registers.collect_vec()),
-            |b, task| {
-                let start = Var::many(self.coordinates.len());
-                let extents = start.iter().map(|&start| Extent { start: start.into(), length: self.tile }).collect();
-                let block = Block { plan: self, homes, task, start, extents, stage: Var::fresh() };
-                if self.rank() == 1 { block.run_vector(b, &tiles) } else { block.run_matrix(b, &tiles) }
-            },
-        )
+        let (shared, registers) = (&shared.collect_vec(), &registers.collect_vec());
+        let problems = self.batch.problems(b)?;
+        tasks::launch(b, Tasks { count, problems, threads: self.threads(), shared, registers, letters }, |b, task| {
+            let start = Var::many(self.coordinates.len());
+            let extents = start.iter().map(|&start| Extent { start: start.into(), length: self.tile }).collect();
+            let block = Block { plan: self, homes, task, start, extents, stage: Var::fresh() };
+            if self.rank() == 1 { block.run_vector(b, &tiles) } else { block.run_matrix(b, &tiles) }
+        })
     }
 
     fn describe(&self, model: &Model, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
@@ -63,6 +59,7 @@ impl Scheme for Elimination {
         });
         let exchanges = self.operands.iter().filter_map(|operand| Some(operand.pivot.as_ref()?.level)).unique().count();
         let details = [
+            (!self.batch.counters.is_empty()).then(|| "all problems of the batch share the launch".into()),
             self.panel.map(|(_, steps)| format!("panels of {steps} steps")),
             (self.rank() == 1).then(|| "pivots pass by shuffles, and between blocks with no fence".into()),
             self.operands.iter().any(|operand| operand.is_inverted).then(|| "multiplies by reciprocals".into()),

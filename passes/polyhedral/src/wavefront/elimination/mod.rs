@@ -19,6 +19,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use terrace_core::Type;
 
+use super::batch::Batch;
+use super::by_size::extent;
 use super::{Context, Group, relay};
 use crate::dependences::access_relation;
 use crate::isl::{Formula, Relation, Result, Term, Var};
@@ -47,6 +49,7 @@ pub struct Elimination {
     /// The arrays that are written, with the subscripts of an element's place in each.
     owned: Vec<(ArrayId, Vec<Option<Term>>)>,
     operands: Vec<Operand>,
+    batch: Batch,
     /// The host's counter of panels and the steps in each, unless one launch does all.
     panel: Option<(Var, i64)>,
     /// What no tile of steps starts before.
@@ -69,8 +72,8 @@ struct Stage {
     uses: Vec<Use>,
 }
 
-/// Adds to `backwards` the updates whose loops go against the steps.
-pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -> Result<Option<Schedule>> {
+/// Adds to `backwards` the loops of updates that go against the steps.
+pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<(StatementId, Var)>) -> Result<Option<Schedule>> {
     let model = cx.model;
     let Some(shape) = Shape::of(model, group)? else { return Ok(None) };
     let descends = shape.descends(model)?;
@@ -90,8 +93,9 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
     }
     let Some(levels) = levels(model, group, &shape, &places)? else {
         for &id in &shape.updates {
-            let counter = model.statements[id].iterators[model.statements[id].iterators.len() - 1];
-            backwards.extend((places[&id][STEP].slope(counter)? == Some(-1)).then_some(id));
+            for &counter in &model.statements[id].iterators {
+                backwards.extend((places[&id][STEP].slope(counter)? == Some(-1)).then_some((id, counter)));
+            }
         }
         return Ok(None);
     };
@@ -106,12 +110,16 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
             .collect_vec()
     };
     let owned = shape.owners.keys().map(|&array| (array, subscripts(array, &mut coordinates[1..].iter().copied())));
+    let statements = levels.iter().map(|(id, _)| group.rewrite(model, *id, &coordinates, &places[id]));
+    let Some(mut statements) = statements.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
+    let Some(batch) = Batch::split_from(group, &mut statements)? else { return Ok(None) };
     let mut plan = Elimination {
         owned: owned.collect(),
         coordinates,
         pivots: shape.pivots.clone(),
         stages: Vec::new(),
         operands: Vec::new(),
+        batch,
         panel: None,
         earliest: Vec::new(),
         tile: TILE,
@@ -119,8 +127,7 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
         contiguous: rank,
         device: cx.choices.device,
     };
-    for (id, level) in levels {
-        let Some(statement) = group.rewrite(model, id, &plan.coordinates, &places[&id])? else { return Ok(None) };
+    for ((id, level), statement) in levels.into_iter().zip(statements) {
         let (is_update, mut uses) = (shape.updates.contains(&id), Vec::new());
         for (position, access) in statement.accesses.iter().enumerate() {
             let pivot = shape.patterns.get(&(id, position)).map(|pattern| {
@@ -136,13 +143,26 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
     if !plan.fit(cx)? {
         return Ok(None);
     }
-    let whole = |plan, launch: &dyn Fn(StatementId) -> Vec<Term>| {
-        relay(places.keys().map(|&id| (id, launch(id))), Relay { scheme: Box::new(plan), private: Vec::new() })
+    let schedule = if rank == 1 {
+        vec![plan.launched(group.statements.iter().map(|&id| (id, group.launch(model, id))))]
+    } else {
+        in_panels(cx, group, plan, (&shape, &places))?
     };
-    if rank == 1 {
-        return Ok(Some(vec![whole(plan, &|id| group.launch(model, id))]));
+    if !group.is_batch() {
+        return Ok(Some(schedule));
     }
+    let steps = extent(&model.statements[shape.updates[0]], &places[&shape.updates[0]][STEP]);
+    group.by_size(model, schedule, &Term::from(FEW_STEPS).below(&steps))
+}
 
+/// A host loop whose iterations each finish a panel, and then update the rest of the matrix.
+fn in_panels(
+    cx: &Context,
+    group: &Group,
+    mut plan: Elimination,
+    (shape, places): (&Shape, &Places),
+) -> Result<Schedule> {
+    let model = cx.model;
     let (counter, steps) = (Var::fresh(), cx.choices.parameter("panel", TILES_OF_A_PANEL, [1, 2, 8]) * plan.tile);
     plan.panel = Some((counter, steps));
     plan.earliest.push(&Term::from(counter) * steps);
@@ -154,17 +174,18 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<StatementId>) -
         Formula::all(shape.pivots.iter().map(|&pivot| end.at_most(&places[&id][pivot])))
     };
     let launch = |id, part: Formula| [group.launch(model, id), vec![panel_of(id).on(&part)]].concat();
-    let mut body = vec![whole(plan, &|id| {
-        launch(id, if shape.updates.contains(&id) { Formula::always().without(&trails(id)) } else { Formula::always() })
-    })];
+    let leads =
+        |id| if shape.updates.contains(&id) { Formula::always().without(&trails(id)) } else { Formula::always() };
+    let mut body = vec![plan.launched(places.keys().map(|&id| (id, launch(id, leads(id)))))];
     let mut trailing = BTreeMap::new();
     for &id in &shape.updates {
         if !(&model.statements[id].domain & &trails(id)).is_never()? {
-            trailing.insert(id, Place { launch: launch(id, trails(id)), point: shape.places[&id][1..].to_vec() });
+            let point = [&group.iteration(model, id)[group.launched..], &shape.places[&id][1..]].concat();
+            trailing.insert(id, Place { launch: launch(id, trails(id)), point });
         }
     }
     body.extend(trailing_kernels(model, trailing)?);
-    Ok(Some(vec![Nest::Loop(counter, body)]))
+    Ok(vec![Nest::Loop(counter, body)])
 }
 
 /// Where the coordinates of a vector are counted from. If that is the first step, no tile of steps needs a test for it.
@@ -219,7 +240,7 @@ fn levels(model: &Model, group: &Group, shape: &Shape, places: &Places) -> Resul
 
 /// A kernel for each update, unless some two take turns with one element.
 fn trailing_kernels(model: &Model, places: BTreeMap<StatementId, Place>) -> Result<Schedule> {
-    let element = Var::many(2);
+    let element = Var::many(places.values().next().map_or(0, |place| place.point.len()));
     let elements = |(&id, place): (&StatementId, &Place)| {
         (&model.statements[id].domain & &Formula::binding(&element, &place.point))
             .exists(&model.statements[id].iterators)
@@ -230,7 +251,9 @@ fn trailing_kernels(model: &Model, places: BTreeMap<StatementId, Place>) -> Resu
         }
     }
     let kernel = |(id, mut place): (StatementId, Place)| {
-        if model.statements[id].domain.implies(&place.point[0].equals(&place.point[1]))? {
+        if let [.., row, column] = &place.point[..]
+            && model.statements[id].domain.implies(&row.equals(column))?
+        {
             place.point.pop();
         }
         Ok(Nest::Leaf(Kernel { point: Var::many(place.point.len()), statements: [(id, place)].into(), relay: None }))
@@ -239,6 +262,10 @@ fn trailing_kernels(model: &Model, places: BTreeMap<StatementId, Place>) -> Resu
 }
 
 impl Elimination {
+    fn launched(self, launches: impl Iterator<Item = (StatementId, Vec<Term>)>) -> Nest<Kernel> {
+        relay(launches, Relay { scheme: Box::new(self), private: Vec::new() })
+    }
+
     fn rank(&self) -> usize {
         self.coordinates.len() - 1
     }
@@ -264,7 +291,7 @@ impl Elimination {
         for stage in &self.stages {
             most_steps = most_steps.max(stage.statement.domain.most_values(&self.coordinates[..1])?);
         }
-        let has_separate_problems = self.pivots.len() < self.rank();
+        let has_separate_problems = self.pivots.len() < self.rank() || !self.batch.counters.is_empty();
         if most_steps <= FEW_STEPS && (has_separate_problems || self.rank() == 1) {
             return Ok(false);
         }
@@ -276,7 +303,8 @@ impl Elimination {
         if Formula::any(self.domains()).implies(&Term::from(0).at_most(&self.coordinates[STEP].into()))? {
             self.earliest.push(0.into());
         }
-        self.tile = cx.choices.parameter("side", tiles[0], tiles);
+        let fitting = tiles.iter().copied().rfind(|&tile| !self.batch.counters.is_empty() && most_steps < tile);
+        self.tile = cx.choices.parameter("side", fitting.unwrap_or(tiles[0]), tiles);
         self.side = if self.rank() == 1 { WARP } else { SIDE.min(self.tile / 2) };
         let last = self.owned[0].1.last().and_then(Option::as_ref);
         if last.map(|subscript| subscript.involves(self.coordinates[1])).transpose()? == Some(true) {

@@ -14,7 +14,7 @@ use crate::schedule::{Kernel, Place, Schedule};
 use crate::wavefront::Group;
 
 pub fn schedule(model: &Model, group: &Group, shape: &Shape) -> Result<Option<Schedule>> {
-    if shape.pivots.len() < 2 {
+    if shape.pivots.len() < 2 || group.is_batch() {
         return Ok(None);
     }
     let (mut body, mut times, mut points) = (Schedule::new(), Vec::new(), Vec::new());

@@ -58,7 +58,7 @@ impl Ownership {
 impl Shape {
     pub fn of(model: &Model, group: &Group) -> Result<Option<Self>> {
         let ids = &group.statements[..];
-        let rank = model.statements[group.deepest(model)].iterators.len() - group.host.len() - 1;
+        let rank = model.statements[group.deepest(model)].iterators.len() - group.outer.len() - 1;
         if rank > 2
             || model.accesses(ids).any(|(_, a)| a.only.is_some() || a.known_subscripts().count() < a.subscripts.len())
         {
@@ -85,7 +85,7 @@ impl Shape {
         }
         for &id in &shape.updates.clone() {
             let Some(step) = steps.remove(&id) else { return Ok(None) };
-            if !shape.place(model, id, step, &elements[&id])? {
+            if !shape.place(model, group, id, step, &elements[&id])? {
                 return Ok(None);
             }
         }
@@ -96,7 +96,7 @@ impl Shape {
                 let [step, other] = [pivot, other].map(|coordinate| &elements[&id][coordinate - 1]);
                 let holds = if shape.descends(model)? { other.at_most(step) } else { step.at_most(other) };
                 if !is_placed && model.statements[id].domain.implies(&holds)? {
-                    is_placed = shape.place(model, id, step.clone(), &elements[&id])?;
+                    is_placed = shape.place(model, group, id, step.clone(), &elements[&id])?;
                 }
             }
             if !is_placed {
@@ -113,10 +113,10 @@ impl Shape {
     }
 
     /// Returns whether each access to an array that is written has an owner made of the instance's coordinates.
-    fn place(&mut self, model: &Model, id: StatementId, step: Term, element: &[Term]) -> Result<bool> {
+    fn place(&mut self, model: &Model, group: &Group, id: StatementId, step: Term, element: &[Term]) -> Result<bool> {
         let (statement, place) = (&model.statements[id], [&[step], element].concat());
-        let agree =
-            |a: &[Term], b: &[Term]| statement.domain.implies(&Formula::all(izip!(a, b).map(|(a, b)| a.equals(b))));
+        let domain = &statement.domain & &Formula::binding(&group.outer, &group.iteration(model, id));
+        let agree = |a: &[Term], b: &[Term]| domain.implies(&Formula::all(izip!(a, b).map(|(a, b)| a.equals(b))));
         for (position, access) in statement.accesses.iter().enumerate() {
             let Some(ownership) = self.owners.get(&access.array) else { continue };
             let owner = ownership.owner_of(access);
@@ -148,21 +148,36 @@ impl Shape {
 /// Whether no two instances in one launch have the same `coordinates`.
 fn picks_one(statement: &Statement, group: &Group, coordinates: &[Term]) -> Result<bool> {
     let placed = Formula::binding(&Var::many(coordinates.len()), coordinates);
-    (&statement.domain & &placed).determines(&statement.iterators[group.host.len()..])
+    (&statement.domain & &placed).determines(&statement.iterators[group.outer.len()..])
 }
 
 type Assigned = (BTreeMap<ArrayId, Ownership>, BTreeMap<StatementId, Vec<Term>>);
 
 /// Gives each array that is written its ownership, and each statement its element. An array of the program belongs to
-/// its own subscripts, or to the diagonal. A temporary follows the statement that passes it on to one of those.
+/// those of its own subscripts that move, or to the diagonal. A temporary follows the statement that passes it on to
+/// one of those.
 fn assign(model: &Model, group: &Group, rank: usize) -> Result<Option<Assigned>> {
     let ids = &group.statements[..];
     let written = model.accesses(ids).filter(|(_, access)| access.writes).map(|(_, access)| access.array);
     let (written, mut owners, mut elements) = (written.unique().collect_vec(), BTreeMap::new(), BTreeMap::new());
     for &array in written.iter().filter(|&&array| model.arrays[array].memref().is_some()) {
-        let own = model.arrays[array].rank;
+        let (own, mut plane) = (model.arrays[array].rank, Vec::new());
+        let writes = model.accesses(ids).filter(|(_, access)| access.writes && access.array == array).collect_vec();
+        for dim in 0..own {
+            let subscripts = writes.iter().filter_map(|(id, write)| Some((*id, write.subscripts[dim].as_ref()?)));
+            let moves = |(id, subscript): (StatementId, &Term)| {
+                subscript.involves_any(&model.statements[id].iterators[group.outer.len()..])
+            };
+            let is_fixed = !subscripts.clone().map(moves).fold_ok(false, |a, b| a || b)?;
+            plane.push(subscripts.filter(|_| is_fixed).next_back().map(|(id, subscript)| {
+                let outer = izip!(&model.statements[id].iterators, &group.outer);
+                subscript.substitute(&outer.map(|(&own, &outer)| (own, outer.into())).collect_vec())
+            }));
+        }
         let same = |place: &[Var], element: &[Var]| {
-            Formula::binding(element, &place.iter().cycle().take(rank).map(|&var| var.into()).collect_vec())
+            let free = izip!(place, &plane).filter(|(_, fixed)| fixed.is_none()).map(|(&var, _)| Term::from(var));
+            let fixed = izip!(place, &plane).filter_map(|(&var, fixed)| Some(fixed.as_ref()?.equals(&var.into())));
+            &Formula::binding(element, &free.cycle().take(rank).collect_vec()) & &Formula::all(fixed)
         };
         match Ownership::new((own, rank), same)? {
             Some(ownership) => owners.insert(array, ownership),
@@ -175,7 +190,7 @@ fn assign(model: &Model, group: &Group, rank: usize) -> Result<Option<Assigned>>
             let (Some(ownership), false) = (owners.get(&access.array), elements.contains_key(&id)) else { continue };
             let (statement, element) = (&model.statements[id], ownership.owner_of(access));
             let is_once =
-                picks_one(statement, group, &element)? && statement.iterators.len() <= group.host.len() + rank;
+                picks_one(statement, group, &element)? && statement.iterators.len() <= group.outer.len() + rank;
             let has_a_home =
                 statement.accesses.iter().any(|access| access.writes && owners.contains_key(&access.array));
             if !writes && (has_a_home || !is_once) {
@@ -183,7 +198,7 @@ fn assign(model: &Model, group: &Group, rank: usize) -> Result<Option<Assigned>>
             }
             for other in statement.accesses.iter().filter(|other| is_once && written.contains(&other.array)) {
                 if !owners.contains_key(&other.array) {
-                    let outer = Formula::binding(&group.host, &group.launch(model, id));
+                    let outer = Formula::binding(&group.outer, &group.iteration(model, id));
                     let pairs = |place: &[Var], owner: &[Var]| {
                         let both = &other.touches(place) & &Formula::binding(owner, &element);
                         (&both & &outer).exists(&statement.iterators)

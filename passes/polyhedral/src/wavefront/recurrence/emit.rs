@@ -16,7 +16,7 @@ use crate::model::{ArrayId, Model};
 use crate::report::{ArrayReport, KernelReport, Memory};
 use crate::scheme::Scheme;
 use crate::wavefront::copies::{Mover, Way, inside};
-use crate::wavefront::tasks::{self, Need, Task};
+use crate::wavefront::tasks::{self, Need, Task, Tasks};
 
 /// A tile, wherever it is.
 pub struct Tile {
@@ -51,8 +51,9 @@ impl Scheme for Recurrence {
         let shared = izip!(&self.cells.windows, &self.tiling.layouts);
         let shared = shared.map(|(window, layout)| (element(window.array), layout.length)).collect_vec();
 
-        let strips = counts[..last].iter().fold(Linear::from(1), |all, count| b.multiply(&all, count));
-        tasks::launch(b, (&strips, 0), self.tiling.threads, (&shared, &patch.registers(homes.model)), |b, task| {
+        let count = counts[..last].iter().fold(Linear::from(1), |all, count| b.multiply(&all, count));
+        let (threads, shared, registers) = (self.tiling.threads, &shared, &patch.registers(homes.model));
+        tasks::launch(b, Tasks { count, threads, shared, registers, ..Tasks::default() }, |b, task| {
             let strip = b.unravel(&task.ticket, &counts[..last]);
             for (&start, first, index, &size) in izip!(&tile.start, &firsts, &strip, &sizes) {
                 b.bind(start, first + &(index * size));

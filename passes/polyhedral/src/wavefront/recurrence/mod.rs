@@ -16,10 +16,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::by_size::extent;
 use super::{Context, Group};
 use crate::isl::{Formula, Relation, Result, Term, Var};
 use crate::kernel::device::Device;
-use crate::model::{ArrayId, Model, Statement, StatementId};
+use crate::model::{Access, ArrayId, Model, Statement, StatementId};
 use crate::schedule::band;
 use cells::Cells;
 use tiling::Tiling;
@@ -29,6 +30,9 @@ const FARTHEST: i64 = 32;
 const MOST_TILED: usize = 3;
 /// Below this many points, a problem of a batch is better left to one thread.
 const FEWEST_POINTS: i64 = 1024;
+/// A launch takes about as long as a chain of tiles takes to cross this many columns, and a tile as to cross that many.
+const COLUMNS_FOR_A_LAUNCH: i64 = 16;
+const COLUMNS_FOR_A_TILE: i64 = 256;
 
 pub struct Recurrence {
     /// Strips run in lexicographic order of these. All but the last two or three have tiles of one.
@@ -46,10 +50,7 @@ pub struct Recurrence {
 impl Recurrence {
     pub fn recognise(cx: &Context, group: &Group) -> Result<Option<Self>> {
         let (model, ids) = (cx.model, &group.statements[..]);
-        let loops = &model.statements[group.deepest(model)].iterators[group.host.len()..];
-        if carrying_loops(model, group)? < 2 {
-            return Ok(None);
-        }
+        let loops = &model.statements[group.deepest(model)].iterators[group.outer.len()..];
         // A loop that goes over the same elements again is left unskewed, which keeps the tiles whole.
         let mut sweeps = Vec::new();
         for &counter in &loops[..loops.len() - 2] {
@@ -159,15 +160,37 @@ impl Recurrence {
     }
 }
 
-/// How many of the loops around the deepest statement carry a dependence. With fewer than two, the others are parallel
-/// as they are.
-fn carrying_loops(model: &Model, group: &Group) -> Result<usize> {
-    let (loops, mut count) = (&model.statements[group.deepest(model)].iterators, 0);
-    for depth in group.host.len()..loops.len() {
+/// The sizes for which tiles that wait for each other beat the parallel loops that the group has, if there are any.
+pub fn pays(model: &Model, group: &Group) -> Result<Option<Formula>> {
+    let (deepest, carrying) = (&model.statements[group.deepest(model)], carrying_loops(model, group)?);
+    if carrying.len() >= 2 {
+        return Ok(Some(Formula::always()));
+    }
+    // Rows of a table that each follow from the ones above would get a launch each, unless the columns are separate.
+    let &[row, column] = &deepest.iterators[group.outer.len()..] else { return Ok(None) };
+    let follows = |(access, counter): (&Access, &Var)| access.involves_any(&[*counter]);
+    let tables = deepest.accesses.iter().filter(|a| a.writes && model.arrays[a.array].memref().is_some());
+    let is_table = tables.cartesian_product(&[row, column]).map(follows).fold_ok(true, |a, b| a && b)?;
+    let in_column = |&id: &StatementId| {
+        model.placing(id, &[model.statements[id].iterators.get(group.outer.len() + 1).map_or(0.into(), |&j| j.into())])
+    };
+    let crossing = group.dependences.apart_in(&Relation::union(group.statements.iter().map(in_column)));
+    if carrying != [row] || !is_table || crossing.is_empty()? {
+        return Ok(None);
+    }
+    let [rows, columns] = [row, column].map(|counter| extent(deepest, &counter.into()));
+    Ok(Some((&columns + COLUMNS_FOR_A_TILE).at_most(&(&rows * COLUMNS_FOR_A_LAUNCH))))
+}
+
+/// The loops around the deepest statement that carry a dependence.
+fn carrying_loops(model: &Model, group: &Group) -> Result<Vec<Var>> {
+    let (loops, mut carrying) = (&model.statements[group.deepest(model)].iterators, Vec::new());
+    for depth in group.outer.len()..loops.len() {
         let is_inside = |id: &StatementId| model.statements[*id].iterators.get(depth) == Some(&loops[depth]);
         let inside = group.statements.iter().copied().filter(is_inside).collect_vec();
         let within = group.dependences.together_in(&model.iteration(&inside, &loops[..depth]));
-        count += usize::from(!within.apart_in(&model.iteration(&inside, &loops[..=depth])).is_empty()?);
+        let carried = within.apart_in(&model.iteration(&inside, &loops[..=depth]));
+        carrying.extend((!carried.is_empty()?).then_some(loops[depth]));
     }
-    Ok(count)
+    Ok(carrying)
 }
