@@ -1,14 +1,15 @@
 //! Statements in the coordinates of a wavefront, and their instances on registers.
 
 use itertools::Itertools;
-use terrace_base::arith;
-use terrace_core::prelude::Value;
+use terrace_base::arith::{self, CmpIPredicate};
+use terrace_core::prelude::{Type, Value};
 
 use crate::emit::jam::Slot;
+use crate::emit::linear::Linear;
 use crate::emit::memory::{Buffer, Kind};
 use crate::emit::statement::{StatementEmitter, Target};
 use crate::emit::{Builder, Truth};
-use crate::isl::{Expr, Formula, Result, Term, Var};
+use crate::isl::{Comparison, Expr, Formula, Result, Term, Var};
 use crate::model::Statement;
 
 /// The values of `unknowns` as functions of the other variables, if `equations` leave them one.
@@ -62,6 +63,28 @@ impl Register {
     pub fn set(self, b: &mut Builder, value: Value) {
         b.store(self.buffer(), &[vec![(self.1 as i64).into()]], &[value]);
     }
+}
+
+/// A loop over the part of `first..end` that is in `0..most`. It counts in 32 bits, as its tests are on the chain from
+/// one step to the next.
+pub fn each_step(
+    b: &mut Builder,
+    (first, end): (&Linear, &Linear),
+    most: i64,
+    body: impl FnOnce(&mut Builder, Linear) -> Result<()>,
+) -> Result<()> {
+    let (first, end) = (b.max(first, &0.into()), b.min(end, &most.into()));
+    let has_steps = b.compare(&first, Comparison::Below, &end);
+    b.when(has_steps, |b| {
+        let [first, end, one] = [first, end, 1.into()].map(|index| b.value_as(&index, Type::I32));
+        b.do_while(first, |b, counter| {
+            let step = Linear::of(arith::IndexCast::emit(&mut b.rw, counter, Type::INDEX));
+            let step = b.bounded(&step, most - 1);
+            body(b, step)?;
+            let next = arith::AddI::emit(&mut b.rw, counter, one);
+            Ok((next, Truth::Computed(arith::CmpI::emit(&mut b.rw, CmpIPredicate::Ne, next, end))))
+        })
+    })
 }
 
 /// Runs one instance if `condition` holds. With `undo`, the registers that it writes, it runs in any case and they get

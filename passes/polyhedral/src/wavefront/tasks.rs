@@ -119,6 +119,13 @@ impl Task {
         Self { thread: b.modulo(&(&self.thread + &zero), &self.threads.into()), ..self.clone() }
     }
 
+    /// The thread's row and column. Four neighbours make a small square, so two of them share each value of a row or a
+    /// column, and shared memory serves a warp's doubles in one pass.
+    pub fn place_in_square(&self, b: &mut Builder, side: i64) -> [Linear; 2] {
+        let parts = b.unravel(&self.thread, &[side / 2, side / 2, 2, 2].map(Linear::from));
+        [0, 1].map(|axis| b.bounded(&(&(&parts[axis] * 2) + &parts[axis + 2]), side - 1))
+    }
+
     /// The index of the flag of the task with this ticket, or of the letter with this number.
     fn place(&self, b: &mut Builder, number: &Linear) -> Value {
         b.value(&(&(&self.first + number) * 2))

@@ -1,7 +1,7 @@
 //! The steps that a thread takes its elements of a closure through. A value here is one for each array.
 
 use itertools::{Itertools, izip};
-use terrace_base::{arith, memref};
+use terrace_base::memref;
 use terrace_core::prelude::Value;
 use terrace_gpu::Barrier;
 
@@ -11,11 +11,14 @@ use crate::emit::linear::Linear;
 use crate::emit::statement::StatementEmitter;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Result};
-use crate::wavefront::instances::Register;
+use crate::wavefront::instances::{Register, each_step};
 use crate::wavefront::tasks::Task;
 
 /// The first registers of each array hold the operands of one update, by role. The thread's elements follow.
 const ROLES: usize = 3;
+
+/// Its value before its step, and after.
+type Pivot = [Vec<Value>; 2];
 
 pub struct Tile {
     /// The first step, row and column, and what none of them reaches.
@@ -34,9 +37,15 @@ pub struct Steps<'a> {
     lines: [Vec<Linear>; 2],
 }
 
+/// A pivot of step `k`, as the element at `index` along its line sees it.
+fn seen(b: &mut Builder, [old, new]: &Pivot, k: &Linear, index: &Linear) -> Vec<Value> {
+    let is_after = b.compare(k, Comparison::Below, index);
+    izip!(old, new).map(|(&old, &new)| b.choose(is_after, new, old)).collect()
+}
+
 impl<'a> Steps<'a> {
     pub fn new(b: &mut Builder, plan: &'a Closure, homes: &'a Homes<'a>, task: &'a Task, tile: Tile) -> Self {
-        let thread = b.unravel(&task.thread, &[plan.side().into(), plan.side().into()]);
+        let thread = task.place_in_square(b, plan.side());
         let lines = [0, 1]
             .map(|axis| (0..plan.tile).step_by(plan.side() as usize).map(|first| &thread[axis] + first).collect());
         Self { plan, homes, task, tile, lines }
@@ -109,22 +118,53 @@ impl<'a> Steps<'a> {
     }
 
     pub fn run(&self, b: &mut Builder) -> Result<()> {
-        let side = self.plan.side();
-        let publishes = b.or(self.tile.owns[0], self.tile.owns[1]);
-        for round in 0..self.lines[0].len() {
-            let left = &(&self.tile.end - &self.tile.start[0]) + -(round as i64 * side);
-            let count = b.min(&left, &side.into());
-            b.fold((&0.into(), &count), &1.into(), &[], |b, within, _| -> Result<_> {
-                let step = &b.bounded(&within, side - 1) + round as i64 * side;
-                b.when(publishes, |b| -> Result<()> {
-                    self.publish(b, round, &step)?;
+        let (side, count) = (self.plan.side(), &self.tile.end - &self.tile.start[0]);
+        let has_pivots = b.or(self.tile.owns[0], self.tile.owns[1]);
+        b.branch(has_pivots, &[], |b, has_pivots| {
+            if !has_pivots {
+                return self.run_apart(b, &count).map(|()| Vec::new());
+            }
+            for round in 0..self.lines[0].len() {
+                let first = round as i64 * side;
+                each_step(b, (&0.into(), &(&count + -first)), side, |b, within| {
+                    self.publish(b, round, &(&within + first))?;
                     Barrier::build(&mut b.rw);
-                    Ok(())
+                    self.step(b, &(&within + first))
                 })?;
-                self.step(b, &step).map(|()| Vec::new())
+            }
+            Ok(Vec::new())
+        })?;
+        Ok(())
+    }
+
+    /// A tile with no pivots lies wholly before or after each, so all its elements see the same value. That takes the
+    /// place of the old one in the records, and each step is then only the elements' updates.
+    fn run_apart(&self, b: &mut Builder, count: &Linear) -> Result<()> {
+        for axis in 0..2 {
+            let sees_new = b.compare(&self.tile.start[0], Comparison::Below, &self.tile.start[2 - axis]);
+            b.when(sees_new, |b| {
+                self.lines[0].iter().try_for_each(|step| -> Result<()> {
+                    let corner = self.corner(b, step)?;
+                    for line in &self.lines[1] {
+                        let ([_, new], place) =
+                            (self.pivot(b, step, (axis, line), &corner)?, self.place(b, step, Some(line)));
+                        izip!(0.., new).for_each(|(array, value)| {
+                            memref::store(&mut b.rw, value, self.task.shared[3 * array + axis], &place);
+                        });
+                    }
+                    Ok(())
+                })
             })?;
         }
-        Ok(())
+        Barrier::build(&mut b.rw);
+        let count = b.min(count, &self.plan.tile.into());
+        b.repeat((&0.into(), &(&count + -1)), 1, |b, step| {
+            let mut along = |axis: usize| {
+                self.lines[axis].iter().map(|line| self.recorded(b, &step, axis, Some(line))).collect_vec()
+            };
+            let pivots = [along(0), along(1)];
+            self.update_all(b, &step, |_, axis, slot| pivots[axis][slot[axis]].clone())
+        })
     }
 
     /// Where a record has the pivot of `step` for a line of the tile. The diagonal's has no lines.
@@ -151,39 +191,51 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
+    fn recorded(&self, b: &mut Builder, step: &Linear, kind: usize, line: Option<&Linear>) -> Vec<Value> {
+        let (place, arrays) = (self.place(b, step, line), 0..self.plan.arrays.len());
+        arrays.map(|array| memref::load(&mut b.rw, self.task.shared[3 * array + kind], &place)).collect()
+    }
+
+    /// The step's pivot on the diagonal.
+    fn corner(&self, b: &mut Builder, step: &Linear) -> Result<Pivot> {
+        let (k, old) = (&self.tile.start[0] + step, self.recorded(b, step, 2, None));
+        Ok([old.clone(), self.update(b, &k, [k.clone(), k.clone()], [&old, &old, &old])?])
+    }
+
+    /// The step's pivot in a row of the tile, or in a column.
+    fn pivot(&self, b: &mut Builder, step: &Linear, (axis, line): (usize, &Linear), corner: &Pivot) -> Result<Pivot> {
+        let (k, index) = (&self.tile.start[0] + step, &self.tile.start[axis + 1] + line);
+        let (old, corner) = (self.recorded(b, step, axis, Some(line)), seen(b, corner, &k, &index));
+        let new = match axis {
+            0 => self.update(b, &k, [index, k.clone()], [&old, &old, &corner])?,
+            _ => self.update(b, &k, [k.clone(), index], [&old, &corner, &old])?,
+        };
+        Ok([old, new])
+    }
+
     fn step(&self, b: &mut Builder, step: &Linear) -> Result<()> {
-        let (k, arrays) = (&self.tile.start[0] + step, 0..self.plan.arrays.len());
-        let recorded = |b: &mut Builder, kind: usize, line: Option<&Linear>| {
-            let place = self.place(b, step, line);
-            arrays
-                .clone()
-                .map(|array| memref::load(&mut b.rw, self.task.shared[3 * array + kind], &place))
-                .collect_vec()
+        let (k, corner) = (&self.tile.start[0] + step, self.corner(b, step)?);
+        let mut along = |axis: usize| -> Result<Vec<_>> {
+            self.lines[axis].iter().map(|line| self.pivot(b, step, (axis, line), &corner)).collect()
         };
-        // The old value and the new one of a pivot, as an element at `index` along the pivot's line sees them.
-        let seen = |b: &mut Builder, [old, new]: &[Vec<Value>; 2], index: &Linear| {
-            let is_after = b.compare(&k, Comparison::Below, index);
-            let is_after = b.boolean(is_after);
-            izip!(old, new).map(|(&old, &new)| arith::Select::emit(&mut b.rw, is_after, new, old)).collect_vec()
-        };
-        let old = recorded(b, 2, None);
-        let corner = [old.clone(), self.update(b, &k, [k.clone(), k.clone()], [&old, &old, &old])?];
-        let mut pivots = [Vec::new(), Vec::new()];
-        for (axis, line) in self.lines.iter().enumerate().flat_map(|(axis, lines)| lines.iter().map(move |l| (axis, l)))
-        {
-            let (old, index) = (recorded(b, axis, Some(line)), &self.tile.start[axis + 1] + line);
-            let corner = seen(b, &corner, &index);
-            let new = match axis {
-                0 => self.update(b, &k, [index, k.clone()], [&old, &old, &corner])?,
-                _ => self.update(b, &k, [k.clone(), index], [&old, &corner, &old])?,
-            };
-            pivots[axis].push([old, new]);
-        }
+        let pivots = [along(0)?, along(1)?];
+        self.update_all(b, step, |b, axis, slot| {
+            seen(b, &pivots[axis][slot[axis]], &k, &self.subscripts(slot)[1 - axis])
+        })
+    }
+
+    /// Updates the thread's elements. `pivot` gives what one sees in its row, and in its column.
+    fn update_all(
+        &self,
+        b: &mut Builder,
+        step: &Linear,
+        pivot: impl Fn(&mut Builder, usize, [usize; 2]) -> Vec<Value>,
+    ) -> Result<()> {
         for slot in self.slots() {
-            let subscripts = self.subscripts(slot);
-            let [in_row, in_column] = [0, 1].map(|axis| seen(b, &pivots[axis][slot[axis]], &subscripts[1 - axis]));
-            let own = arrays.clone().map(|array| self.element(array, slot).get(b)).collect_vec();
-            let new = self.update(b, &k, subscripts, [&own, &in_row, &in_column])?;
+            let [in_row, in_column] = [0, 1].map(|axis| pivot(b, axis, slot));
+            let own = (0..self.plan.arrays.len()).map(|array| self.element(array, slot).get(b)).collect_vec();
+            let new =
+                self.update(b, &(&self.tile.start[0] + step), self.subscripts(slot), [&own, &in_row, &in_column])?;
             izip!(0.., new).for_each(|(array, value)| self.element(array, slot).set(b, value));
         }
         Ok(())

@@ -11,6 +11,7 @@ use crate::isl::{Extent, Formula, Result, Term, Var};
 use crate::wavefront::copies::{Copy, Mover, Way, inside};
 use crate::wavefront::tasks::Task;
 
+#[derive(Clone)]
 pub struct Block<'a> {
     pub plan: &'a Elimination,
     pub homes: &'a Homes<'a>,
@@ -53,15 +54,24 @@ impl Block<'_> {
     pub fn prefetch(&self, b: &mut Builder, index: &Linear, count: &Linear) -> Result<()> {
         self.begin(b, index, count);
         let mut constant = self.plan.operands.iter().positions(|operand| operand.pivot.is_none());
-        constant.try_for_each(|operand| self.fill(b, operand, &Formula::always()))
+        constant.try_for_each(|operand| {
+            self.fill(b, operand, (&self.extents[STEP], &Formula::always()), &Formula::always())
+        })
     }
 
-    /// Starts to load what the present steps read of an operand.
-    pub fn fill(&self, b: &mut Builder, number: usize, known: &Formula) -> Result<()> {
+    /// Starts to load what some of the present steps read of an operand: those in a range for which a condition holds.
+    pub fn fill(
+        &self,
+        b: &mut Builder,
+        number: usize,
+        (steps, is_due): (&Extent, &Formula),
+        known: &Formula,
+    ) -> Result<()> {
         let (plan, operand) = (self.plan, &self.plan.operands[number]);
         let others = (0..plan.coordinates.len()).filter(|one| !operand.along.contains(one));
-        let wanted =
-            (&plan.readers(number) & &self.window()).exists(&others.map(|one| plan.coordinates[one]).collect_vec());
+        let extents = [std::slice::from_ref(steps), &self.extents[1..]].concat();
+        let readers = &(&plan.readers(number) & is_due) & &inside(&plan.coordinates, &extents);
+        let wanted = readers.exists(&others.map(|one| plan.coordinates[one]).collect_vec());
         let mut axes = operand.along.clone();
         if axes.len() == 2 && operand.access.is_contiguous_along(plan.coordinates[axes[0]])? {
             axes.reverse();
@@ -69,7 +79,7 @@ impl Block<'_> {
         let copy = Copy {
             array: operand.access.array,
             cell: &axes.iter().map(|&one| plan.coordinates[one]).collect_vec(),
-            region: &axes.iter().map(|&one| self.extents[one].clone()).collect_vec(),
+            region: &axes.iter().map(|&one| extents[one].clone()).collect_vec(),
             wanted: &wanted,
             subscripts: &operand.access.subscripts,
             buffer: self.task.shared[number],

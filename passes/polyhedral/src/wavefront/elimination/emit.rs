@@ -31,7 +31,7 @@ impl Scheme for Elimination {
         let element = |array: ArrayId| homes.model.arrays[array].element;
         let shared = self.operands.iter().map(|one| (element(one.access.array), one.copies * one.length(self.tile)));
         let arrays = self.owned.iter().map(|&(array, _)| array).chain(self.operands.iter().map(|one| one.access.array));
-        let registers = arrays.map(|array| (element(array), (self.tile / self.side).pow(self.rank() as u32) + 1));
+        let registers = arrays.map(|array| (element(array), self.rounds().pow(self.rank() as u32) + 1));
         let count = tiles.sizes.iter().fold(Linear::from(1), |all, size| b.multiply(&all, size));
         let letters = if self.rank() == 1 { self.tile * self.pivot_operands().len() as i64 } else { 0 };
         let (shared, registers) = (&shared.collect_vec(), &registers.collect_vec());

@@ -1,26 +1,39 @@
-//! A tile of a matrix. Its pivots come from other tiles through device memory and a flag, and pass between its own
-//! threads through shared memory and a barrier.
+//! A tile of a matrix. Its pivots come from other tiles through device memory and a flag, which counts the rounds of
+//! steps whose pivots are stored.
+//!
+//! In a factorisation, the longest chain leads from a tile on the diagonal through its neighbours to the next. Those
+//! tiles pass on each round as it is complete, so they all work at once. The others save themselves the trips.
 
 use itertools::{Itertools, izip};
-use terrace_base::memref;
 use terrace_gpu::Barrier;
 
 use super::block::Block;
 use super::emit::Tiles;
-use super::operands::Use;
 use super::shape::STEP;
-use super::steps::{Step, Steps};
+use super::steps::Steps;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
-use crate::isl::{Comparison, Expr, Result};
-use crate::wavefront::copies::{inside, reciprocal};
+use crate::isl::{Comparison, Extent, Formula, Result, Term};
+use crate::wavefront::copies::inside;
 use crate::wavefront::tasks::Need;
+
+/// How many tiles from the diagonal are on the longest chain, or soon will be.
+const URGENT: i64 = 2;
+
+/// Some rounds of the present steps, which pass between tiles together.
+pub struct Rounds {
+    pub first: Linear,
+    pub last: Linear,
+}
 
 impl Block<'_> {
     pub fn run_matrix(&self, b: &mut Builder, tiles: &Tiles) -> Result<()> {
         let plan = self.plan;
         let place = b.unravel(&self.task.ticket, &tiles.sizes);
         let (shell, position) = (&tiles.first_shell + &place[0], &tiles.first_position + &place[1]);
+        let is_near = b.compare(&position, Comparison::AtMost, &(&shell + URGENT));
+        // In a batch, a multiprocessor has other work while a block waits.
+        let is_urgent = b.and(Truth::Known(plan.pivots.len() == 2 && plan.batch.counters.is_empty()), is_near);
         let (tile, is_a_tile) = match plan.pivots[..] {
             [1] => (vec![shell.clone(), position], Truth::Known(true)),
             [_] => (vec![position, shell.clone()], Truth::Known(true)),
@@ -34,26 +47,24 @@ impl Block<'_> {
         let (first, last, has_work) = plan.reach(b, STEP, &inside(&plan.coordinates[1..], &self.extents[1..]))?;
         let is_busy = b.and(is_a_tile, has_work);
         b.when(is_busy, |b| {
-            let mut thread = b.unravel(&self.task.thread, &[plan.side.into(), plan.side.into()]);
-            if plan.contiguous == 1 {
-                thread.reverse();
-            }
-            let steps = Steps::new(self, thread);
+            let steps = Steps::new(self, self.place_of_thread(b));
             self.prefetch(b, &first, &0.into())?;
             steps.load(b)?;
             let last = b.min(&last, &(&shell + -1));
             b.repeat((&first, &last), 1, |b, index| -> Result<()> {
                 let is_last = b.compare(&index, Comparison::Equal, &last);
-                let next = b.select(is_last, &shell, &(&index + 1));
+                let (next, is_urgent) = (b.select(is_last, &shell, &(&index + 1)), b.and(is_urgent, is_last));
                 self.prefetch(b, &next, &(&(&index + 1) - &first))?;
                 self.begin(b, &index, &(&index - &first));
-                self.gather(b, tiles, (&index, &tile), &[])?;
-                steps.update(b, &0.into(), plan.tile)?;
+                steps.in_rounds(b, is_urgent, |b, steps, rounds| {
+                    steps.block.gather(b, tiles, (&index, &tile), rounds, &[])?;
+                    b.rolled((&rounds.first, &rounds.last), |b, round| steps.update(b, &(&round * plan.side)))
+                })?;
                 Barrier::build(&mut b.rw);
                 Ok(())
             })?;
             self.begin(b, &shell, &(&(&last + 1) - &first));
-            for finishing in plan.pivots.iter().copied().powerset().skip(1) {
+            plan.pivots.iter().copied().powerset().skip(1).try_for_each(|finishing| {
                 let mut applies = Truth::Known(true);
                 for &pivot in &plan.pivots {
                     let is_due = b.compare(&tile[pivot - 1], Comparison::Equal, &shell);
@@ -64,22 +75,33 @@ impl Block<'_> {
                 let start = |one: usize| if finishing.contains(&one) { &shell } else { &tile[one - 1] };
                 (1..=plan.rank()).for_each(|one| b.bind(self.start[one], start(one) * plan.tile));
                 b.when(applies, |b| {
-                    self.gather(b, tiles, (&shell, &tile), &finishing)?;
-                    steps.finish(b, &finishing)
-                })?;
-            }
-            izip!(&self.start[1..], &tile).for_each(|(&start, index)| b.bind(start, index * plan.tile));
-            steps.store(b)
+                    steps.in_rounds(b, is_urgent, |b, steps, rounds| {
+                        steps.block.gather(b, tiles, (&shell, &tile), rounds, &finishing)?;
+                        steps.finish(b, rounds, &finishing)?;
+                        self.task.report(b, &(&rounds.last + 1))
+                    })
+                })
+            })
         })?;
-        self.task.report(b, &1.into())
+        let is_idle = b.not(is_busy);
+        b.when(is_idle, |b| self.task.report(b, &plan.rounds().into()))
     }
 
-    /// Waits for the other tiles whose pivots the steps at `index` need, and loads those.
+    fn place_of_thread(&self, b: &mut Builder) -> Vec<Linear> {
+        let mut place = self.task.place_in_square(b, self.plan.side).to_vec();
+        if self.plan.contiguous == 1 {
+            place.reverse();
+        }
+        place
+    }
+
+    /// Waits for the other tiles whose pivots some rounds of the steps at `index` need, and loads those.
     fn gather(
         &self,
         b: &mut Builder,
         tiles: &Tiles,
         (index, tile): (&Linear, &[Linear]),
+        rounds: &Rounds,
         finishing: &[usize],
     ) -> Result<()> {
         let (plan, known) = (self.plan, self.known(finishing));
@@ -103,13 +125,24 @@ impl Block<'_> {
                 };
             let row = b.multiply(&(index - &tiles.first_shell), &tiles.sizes[1]);
             let ticket = &(&(&row + &position) * plan.pivots.len() as i64) + side;
-            Need { applies: Truth::Known(true), ticket, progress: 1.into() }
+            Need { applies: Truth::Known(true), ticket, progress: &rounds.last + 1 }
         };
         let needs = foreign.iter().map(|&(_, pattern)| pattern).unique().map(need).collect_vec();
         if !needs.is_empty() {
             self.task.wait(b, &needs)?;
         }
-        foreign.iter().try_for_each(|&(operand, _)| self.fill(b, operand, &known))?;
+        // A copy that computes makes its threads wait for it, so it is made once, after the others have started.
+        let (late, early): (Vec<_>, Vec<_>) =
+            foreign.iter().map(|&(number, _)| number).partition(|&number| plan.operands[number].is_inverted);
+        let steps_from = |b: &mut Builder, round: &Linear| &self.extents[STEP].start + &b.named(&(round * plan.side));
+        b.rolled((&rounds.first, &rounds.last), |b, round| {
+            let steps = Extent { start: steps_from(b, &round), length: plan.side };
+            let known = &known & &steps.start.within(&self.extents[STEP].start, plan.tile - plan.side + 1);
+            early.iter().try_for_each(|&number| self.fill(b, number, (&steps, &Formula::always()), &known))
+        })?;
+        let step = Term::from(plan.coordinates[STEP]);
+        let is_due = &steps_from(b, &rounds.first).at_most(&step) & &step.below(&steps_from(b, &(&rounds.last + 1)));
+        late.iter().try_for_each(|&number| self.fill(b, number, (&self.extents[STEP], &is_due), &known))?;
         self.mover().arrive(b);
         Barrier::build(&mut b.rw);
         Ok(())
@@ -117,63 +150,21 @@ impl Block<'_> {
 }
 
 impl Steps<'_> {
-    /// Runs the steps that finish the tile along these coordinates.
-    fn finish(&self, b: &mut Builder, finishing: &[usize]) -> Result<()> {
-        let (block, plan) = (self.block, self.block.plan);
-        // The loops start at the first step that there is, so no statement tests for it.
-        let first = b.span(&plan.domains(), plan.coordinates[STEP], &plan.coordinates)?.first;
-        let begins = &first - &b.index(&Expr::Var(block.start[STEP]), &[]);
-        let known = &block.known(finishing) & &plan.has_begun();
-        self.with_running(b, &known, None, |b, running| {
-            for round in (0..plan.tile / plan.side).filter(|_| !running.is_empty()) {
-                let from = b.max(&(&begins + -round * plan.side), &0.into());
-                b.fold((&from, &plan.side.into()), &1.into(), &[], |b, within, _| -> Result<_> {
-                    let step = &Step { round, within: b.bounded(&within, plan.side - 1) };
-                    for level in running.chunk_by(|a, b| a.stage.level == b.stage.level) {
-                        let used = self.operands_of(level);
-                        let own = used.iter().filter(|&&number| plan.operands[number].is_own(finishing)).collect_vec();
-                        own.iter().try_for_each(|&&number| self.publish(b, number, step))?;
-                        if !own.is_empty() {
-                            Barrier::build(&mut b.rw);
-                        }
-                        self.fetch(b, &used, step)?;
-                        self.run(b, level, step, &self.slots)?;
-                    }
-                    Ok(Vec::new())
-                })?;
-            }
-            Ok(())
-        })
-    }
-
-    /// The threads that own a step's pivots store them in the operand's buffer. Each step has its own row of that.
-    fn publish(&self, b: &mut Builder, number: usize, step: &Step) -> Result<()> {
-        let (plan, operand) = (self.block.plan, &self.block.plan.operands[number]);
-        let pattern = operand.pivot.as_ref().map_or(&[][..], |pivot| &pivot.pattern);
-        let owned = plan.owned_index(operand.access.array).unwrap_or(0);
-        let mut owns = Truth::Known(true);
-        for (thread, _) in izip!(&self.thread, pattern).filter(|&(_, &used)| used == STEP) {
-            let is_due = b.compare(thread, Comparison::Equal, &step.within);
-            owns = b.and(owns, is_due);
-        }
-        b.when(owns, |b| {
-            for slot in &self.slots {
-                if izip!(slot, pattern).any(|(&round, &used)| used == STEP && round != step.round) {
-                    continue;
-                }
-                let mut offset = Linear::from(0);
-                for (&one, stride) in izip!(&operand.along, operand.strides(plan.tile)) {
-                    let place = match pattern.iter().position(|&used| used == one) {
-                        Some(dim) if one != STEP => &self.thread[dim] + slot[dim] * plan.side,
-                        _ => &step.within + step.round * plan.side,
-                    };
-                    offset = &offset + &(&place * stride);
-                }
-                let (value, offset) = (self.register(Use::Own(owned), slot).get(b), b.value(&offset));
-                let value = if operand.is_inverted { reciprocal(b, value) } else { value };
-                memref::store(&mut b.rw, value, self.block.task.shared[number], &[offset]);
-            }
-            Ok(())
+    /// Runs `body` for each round if the tile `is_urgent`, and otherwise for all at once.
+    fn in_rounds(
+        &self,
+        b: &mut Builder,
+        is_urgent: Truth,
+        body: impl FnOnce(&mut Builder, &Steps, &Rounds) -> Result<()>,
+    ) -> Result<()> {
+        let most = self.block.plan.rounds() - 1;
+        let last_first = b.select(is_urgent, &most.into(), &0.into());
+        b.rolled((&0.into(), &last_first), |b, first| {
+            let last = b.select(is_urgent, &first, &most.into());
+            let [first, last] = [first, last].map(|round| b.bounded(&round, most));
+            let block = &Block { task: &self.block.task.afresh(b), ..self.block.clone() };
+            let steps = Steps { block, thread: block.place_of_thread(b), ..self.clone() };
+            body(b, &steps, &Rounds { first, last })
         })
     }
 }

@@ -7,6 +7,7 @@
 
 mod block;
 mod emit;
+mod finishing;
 mod matrix;
 mod operands;
 mod phases;
@@ -33,10 +34,9 @@ use shape::{STEP, Shape};
 
 /// The side of a tile. Fewer, larger ones would save flags, but each step of the one on the diagonal would take longer.
 const TILE: i64 = 64;
-/// The tiles across a panel. The rest of the matrix crosses the memory bus once for each panel.
-const TILES_OF_A_PANEL: i64 = 4;
-/// The threads along each side of a tile of a matrix.
-const SIDE: i64 = 16;
+/// The tiles across a panel. Their updates of each other cost little while they fit beside the chain of pivots, and
+/// the rest of the matrix crosses the memory bus once for each panel.
+const TILES_OF_A_PANEL: i64 = 8;
 /// With no more steps than this for each element, there is nothing to share between threads.
 const FEW_STEPS: i64 = 16;
 
@@ -163,7 +163,7 @@ fn in_panels(
     (shape, places): (&Shape, &Places),
 ) -> Result<Schedule> {
     let model = cx.model;
-    let (counter, steps) = (Var::fresh(), cx.choices.parameter("panel", TILES_OF_A_PANEL, [1, 2, 8]) * plan.tile);
+    let (counter, steps) = (Var::fresh(), cx.choices.parameter("panel", TILES_OF_A_PANEL, [1, 2, 4, 16]) * plan.tile);
     plan.panel = Some((counter, steps));
     plan.earliest.push(&Term::from(counter) * steps);
     let has_come = (&Term::from(counter) * steps).at_most(&plan.coordinates[STEP].into());
@@ -270,6 +270,11 @@ impl Elimination {
         self.coordinates.len() - 1
     }
 
+    /// How many elements a thread has along each coordinate. A round has a step for each thread along one.
+    fn rounds(&self) -> i64 {
+        self.tile / self.side
+    }
+
     fn threads(&self) -> i64 {
         if self.rank() == 1 { 8 * WARP } else { self.side * self.side }
     }
@@ -305,7 +310,7 @@ impl Elimination {
         }
         let fitting = tiles.iter().copied().rfind(|&tile| !self.batch.counters.is_empty() && most_steps < tile);
         self.tile = cx.choices.parameter("side", fitting.unwrap_or(tiles[0]), tiles);
-        self.side = if self.rank() == 1 { WARP } else { SIDE.min(self.tile / 2) };
+        self.side = if self.rank() == 1 { WARP } else { (self.tile / 4).max(8).min(self.tile / 2) };
         let last = self.owned[0].1.last().and_then(Option::as_ref);
         if last.map(|subscript| subscript.involves(self.coordinates[1])).transpose()? == Some(true) {
             self.contiguous = 1;

@@ -11,18 +11,19 @@ use super::Stage;
 use super::block::Block;
 use super::operands::{Use, divisions_by};
 use super::shape::STEP;
-use crate::emit::jam::Slot;
+use crate::emit::jam::{Slot, partition};
 use crate::emit::linear::Linear;
 use crate::emit::statement::StatementEmitter;
 use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Expr, Formula, Operator, Result};
 use crate::model::{Action, Statement};
 use crate::wavefront::copies::inside;
-use crate::wavefront::instances::{self, Register};
+use crate::wavefront::instances::Register;
 
 /// About how many instances of a statement are in straight-line code, so that their loads are issued ahead.
 pub const UNROLLED: i64 = 32;
 
+#[derive(Clone)]
 pub struct Steps<'a> {
     pub block: &'a Block<'a>,
     /// The thread's place along each coordinate of the elements.
@@ -30,9 +31,9 @@ pub struct Steps<'a> {
     /// For each element of the thread, how many of them come before it along each coordinate.
     pub slots: Vec<Vec<i64>>,
     /// For each array that is written, the elements that are loaded and those that are stored.
-    traffic: Vec<(Formula, Formula)>,
+    pub traffic: Vec<(Formula, Formula)>,
     /// Holds for all of those. Any other element may go through the steps as if it were one, which saves tests.
-    matters: Formula,
+    pub matters: Formula,
 }
 
 /// A statement that runs in the present steps, and where it does.
@@ -40,8 +41,6 @@ pub struct Running<'a> {
     pub(super) stage: &'a Stage,
     statement: Statement,
     guard: Expr,
-    /// Whether it may also run where it has no instance.
-    is_harmless: bool,
 }
 
 /// A step, counted from the first of the present ones, as `side * round + within`.
@@ -53,7 +52,7 @@ pub struct Step {
 impl<'a> Steps<'a> {
     pub fn new(block: &'a Block<'a>, thread: Vec<Linear>) -> Self {
         let plan = block.plan;
-        let slots = (0..plan.rank()).map(|_| 0..plan.tile / plan.side).multi_cartesian_product().collect();
+        let slots = (0..plan.rank()).map(|_| 0..plan.rounds()).multi_cartesian_product().collect();
         let traffic = (0..plan.owned.len()).map(|owned| block.traffic(owned)).collect_vec();
         let matters = Formula::any(traffic.iter().map(|(live, written)| live | written)).hull();
         Self { block, thread, slots, traffic, matters }
@@ -76,25 +75,25 @@ impl<'a> Steps<'a> {
             Use::Operand(number) => (registers[plan.owned.len() + number], plan.operands[number].along.clone()),
         };
         let rounds = along.into_iter().filter(|&one| one != STEP).map(|one| slot[one - 1]);
-        Register(buffer, rounds.fold(0, |index, round| index * (plan.tile / plan.side) + round) as usize)
+        Register(buffer, rounds.fold(0, |index, round| index * plan.rounds() + round) as usize)
     }
 
     pub fn load(&self, b: &mut Builder) -> Result<()> {
-        self.transfer(b, true)
+        self.transfer(b, true, |_| true)
     }
 
-    pub fn store(&self, b: &mut Builder) -> Result<()> {
-        self.transfer(b, false)
+    pub fn store(&self, b: &mut Builder, is_final: impl Fn(&[i64]) -> bool) -> Result<()> {
+        self.transfer(b, false, is_final)
     }
 
-    fn transfer(&self, b: &mut Builder, loads: bool) -> Result<()> {
+    fn transfer(&self, b: &mut Builder, loads: bool, moves: impl Fn(&[i64]) -> bool) -> Result<()> {
         let (block, plan) = (self.block, self.block.plan);
         for (owned, (array, subscripts)) in plan.owned.iter().enumerate() {
             let (live, written) = &self.traffic[owned];
             let wanted =
                 if loads { live } else { written }.to_expr(&inside(&plan.coordinates[1..], &block.extents[1..]))?;
             let (target, ty) = (block.homes.target(*array, subscripts, 1)?, block.homes.model.arrays[*array].element);
-            for slot in &self.slots {
+            for slot in self.slots.iter().filter(|slot| moves(slot)) {
                 let (register, slot) = (self.register(Use::Own(owned), slot), self.slot(b, None, slot));
                 let (is_wanted, address) = (b.truth(&wanted, &slot.locals), target.addresses(b, &[slot]));
                 if loads {
@@ -114,9 +113,9 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
-    /// Runs `count` of the present steps from `first` on, whose pivots are all of other tiles. Where one update has all
+    /// Runs a round of the present steps from `first` on, whose pivots are all of other tiles. Where one update has all
     /// its instances, and no other has any, that needs no tests.
-    pub fn update(&self, b: &mut Builder, first: &Linear, count: i64) -> Result<()> {
+    pub fn update(&self, b: &mut Builder, first: &Linear) -> Result<()> {
         let (block, plan) = (self.block, self.block.plan);
         let (known, window) = (block.known(&[]), &block.window() & &self.matters);
         let updates = plan.stages.iter().filter(|stage| stage.is_update);
@@ -125,10 +124,10 @@ impl<'a> Steps<'a> {
             let alone = domain.without(&Formula::any([&updates[..index], &updates[index + 1..]].concat()));
             versions.push(known.where_covered(&[alone], &window, &plan.coordinates));
         }
-        let unrolled = (UNROLLED / self.slots.len() as i64).clamp(1, count);
+        let unrolled = (UNROLLED / self.slots.len() as i64).clamp(1, plan.side);
         in_versions(b, &versions, &known, &mut |b, known| {
             self.with_running(b, known, None, |b, running| {
-                b.repeat((first, &(first + (count - 1))), unrolled, |b, first| {
+                b.repeat((first, &(first + (plan.side - 1))), unrolled, |b, first| {
                     (0..unrolled).try_for_each(|next| {
                         let step = &Step { round: 0, within: &first + next };
                         self.fetch(b, &self.operands_of(running), step)?;
@@ -160,7 +159,7 @@ impl<'a> Steps<'a> {
                 let is_harmless = statement.speculatable
                     && !statement.actions.iter().any(|action| matches!(*action, Action::Op { op, .. } if is_slow(op)));
                 let guard = statement.domain.to_expr(if is_harmless { &padded } else { &known })?;
-                running.push(Running { stage, statement, guard, is_harmless });
+                running.push(Running { stage, statement, guard });
             }
         }
         emit(b, &running)?;
@@ -213,15 +212,19 @@ impl<'a> Steps<'a> {
 
     /// Runs statements, whose operands are in their registers, for the elements in `slots`.
     pub fn run(&self, b: &mut Builder, running: &[Running], step: &Step, slots: &[Vec<i64>]) -> Result<()> {
-        for (Running { stage, statement, guard, is_harmless }, slot) in running.iter().cartesian_product(slots) {
-            let registers = stage.uses.iter().map(|&used| self.register(used, slot)).collect_vec();
-            let written = izip!(&statement.accesses, &registers).filter(|(access, _)| access.writes);
-            let written = written.map(|(_, &register)| register).collect_vec();
-            let targets = registers.iter().map(|register| register.target()).collect();
-            let emitter = StatementEmitter { statement, targets, invariants: self.block.homes.invariants };
-            let slot = self.slot(b, Some(step), slot);
-            let condition = decide(b, guard, &slot);
-            instances::run(b, &emitter, &slot, condition, is_harmless.then_some(&written))?;
+        let numbered = slots.iter().enumerate().map(|(index, slot)| Slot { index, ..self.slot(b, Some(step), slot) });
+        let numbered = numbered.collect_vec();
+        for Running { stage, statement, guard } in running {
+            // ptxas predicates the instructions under a short branch, where choices of values would be extra ones.
+            for (condition, alike) in partition(&numbered, |slot| decide(b, guard, slot)) {
+                b.when(condition, |b| {
+                    alike.chunks(1).try_for_each(|slot| {
+                        let target = |&used: &Use| self.register(used, &slots[slot[0].index]).target();
+                        let targets = stage.uses.iter().map(target).collect();
+                        StatementEmitter { statement, targets, invariants: self.block.homes.invariants }.emit(b, slot)
+                    })
+                })?;
+            }
         }
         Ok(())
     }

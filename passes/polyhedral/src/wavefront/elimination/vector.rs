@@ -49,7 +49,7 @@ impl Block<'_> {
                     self.prefetch(b, &next, &(&(&index + 1) - &first))
                 })?;
                 self.begin(b, &index, &(&index - &first));
-                b.when(works, |b| steps.update(b, &round, WARP))
+                b.when(works, |b| steps.update(b, &round))
             })
         })?;
         let count = b.max(&(&(&last + 1) - &first), &0.into());
@@ -58,7 +58,7 @@ impl Block<'_> {
         Barrier::build(&mut b.rw);
         b.when(works, |b| {
             steps.finish_vector(b)?;
-            steps.store(b)
+            steps.store(b, |_| true)
         })
     }
 
