@@ -38,18 +38,18 @@ func.func @smooth(%n: index, %A: memref<?xf32>, %B: memref<?xf32>) {
 }
 
 // The read overlaps the write, so the two must use one copy, which goes in and out of each strip.
-// RUN: %check prefix_sums --arg 70 --arg 75 --arg random:70x75 %on-device
-// CHECK-LABEL: in @prefix_sums: offloaded
+// RUN: %check alternating_sums --arg 70 --arg 75 --arg random:70x75 %on-device
+// CHECK-LABEL: in @alternating_sums: offloaded
 // CHECK-NEXT: kernel: looping
 // CHECK-NEXT: %A: shared memory for coalescing, tile 64x33 stored as 64x33, copied in and out
 // CHECK-NEXT: transfer:
-func.func @prefix_sums(%m: index, %n: index, %A: memref<?x?xi32>) {
+func.func @alternating_sums(%m: index, %n: index, %A: memref<?x?xi32>) {
   affine.for %i = 0 to %m {
     affine.for %j = 1 to %n {
       %before = affine.load %A[%i, %j - 1] : memref<?x?xi32>
       %here = affine.load %A[%i, %j] : memref<?x?xi32>
-      %sum = arith.addi %before, %here : i32
-      affine.store %sum, %A[%i, %j] : memref<?x?xi32>
+      %next = arith.subi %here, %before : i32
+      affine.store %next, %A[%i, %j] : memref<?x?xi32>
     }
   }
   return

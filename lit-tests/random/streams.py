@@ -173,6 +173,44 @@ class Streams(Generator):
                 self.store(self.term(point, element, *results), outputs[1].array, outputs[1].at(point))
         self.fields += outputs
 
+    def scan(self) -> None:
+        """Running results along an axis, which a value or the output itself carries."""
+        element, axis = self.number(), self.all[-1] if self.chance(0.9) else self.rng.choice(self.all)
+        target, op = self.field(self.all, element), self.operator(element)
+        with self.over([other for other in self.all if other != axis]) as row:
+
+            def step(variable: Index, totals: list[str]) -> list[str]:
+                point = row | {axis: variable}
+                total = self.update(point, element, op, totals[0])
+                seen = self.rng.choice([total, totals[0]])
+                self.store(self.term(point, element, seen) if self.chance(0.3) else seen, target.array, target.at(point))
+                return [total]
+
+            if self.chance(0.6):
+                self.reduce(self.box[axis], element, [self.whole(element)], step)
+            else:
+                self.store(self.whole(element), target.array, target.at(row | {axis: Index.of(0)}))
+                with self.loop(Range([Index.of(1)], [self.box[axis]])) as variable:
+                    point = row | {axis: variable}
+                    total = self.load(target.array, target.at(row | {axis: variable - 1}))
+                    self.store(self.update(point, element, op, total), target.array, target.at(point))
+        self.fields.append(target)
+
+    def records(self) -> None:
+        """A short loop over the fields of records, which have a dimension of their own or lie side by side."""
+        element, count, is_flat = self.number(), self.rng.choice([2, 2, 3, 4]), self.chance(0.5)
+        source, target = (self.argument(element, len(self.all) + (not is_flat)) for _ in range(2))
+        (total, op), spreads = self.accumulator(self.rng.choice([self.all, self.side()]), element), self.chance(0.5)
+        with self.over(self.all) as point, self.loop(Range([Index.of(0)], [Index.of(count)])) as part:
+            *outer, last = (point[axis] for axis in self.all)
+            at = [*outer, last * count + part] if is_flat else [*outer, last, part]
+            value = self.read(source, at, element)
+            if spreads:
+                self.store(self.term(point, element, value), target, at)
+            old = self.load(total.array, total.at(point))
+            self.store(self.update(point, element, op, old, value), total.array, total.at(point))
+        self.fields.append(total)
+
     def slide(self, source: Field, point: dict[int, Index], element: str, step: Index, totals: list[str]) -> list[str]:
         axis = self.rng.choice(self.all)
         value = self.read(source.array, source.at(point | {axis: point[axis] + step - 1}), element)
@@ -200,9 +238,9 @@ def generate(seed: int) -> str:
     rng = random.Random(seed)
     while True:
         g = Streams(rng)
-        kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours]
+        kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours, g.scan, g.records]
         with g.nest([g.size(3)] * g.chance(0.12)):
-            for kind in rng.choices(kinds, [5, 6, 1.5, 3, 1], k=rng.choice([1, 2, 2, 3, 3, 4, 6])):
+            for kind in rng.choices(kinds, [5, 6, 1.5, 3, 1, 2.5, 2], k=rng.choice([1, 2, 2, 3, 3, 4, 6])):
                 kind()
         chosen = [f"terrace.{name} = {rng.choice(values)}" for name, values in PARAMETERS.items() if g.chance(0.4)]
         rows = max(math.prod(g.box[axis].high for axis in side) for side in (g.kept, g.others) if g.all[-1] not in side)

@@ -1,7 +1,7 @@
 //! Loads and stores for all the points of a thread at once, as wide as their addresses allow.
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use terrace_base::{memref, vector};
 use terrace_core::prelude::{Type, Value};
@@ -58,26 +58,35 @@ impl Builder<'_> {
         addresses.iter().map(|address| loaded[address]).collect()
     }
 
-    /// The elements where the condition holds, and zeros elsewhere. Nothing uses a value under the condition, so the
-    /// loads become predicated instructions, and none waits for another.
-    pub fn load_where(&mut self, condition: Truth, buffer: Buffer, addresses: &[Address]) -> Result<Vec<Value>> {
-        let (runs, element) =
-            (runs(addresses.iter(), buffer.alignment), memref::type_of(buffer.memref, &self.rw).element);
-        let types = runs.iter().map(|run| if run.len() == 1 { element } else { self.vector_type(buffer, run.len()).0 });
-        let wholes = self.branch(condition, &types.collect_vec(), |b, holds| -> Result<_> {
-            let whole = |run: &Vec<&Address>| match (holds, run.len()) {
-                (true, _) => b.load_run(buffer, run),
-                (false, 1) => b.zero(element),
-                (false, lanes) => {
-                    let zero = b.zero(element);
-                    vector::FromElements::emit(&mut b.rw, &vec![zero; lanes])
-                }
-            };
-            Ok(runs.iter().map(whole).collect())
+    /// For each of `loads` in turn, the elements where its condition holds, and zeros elsewhere. Nothing uses a value
+    /// under the condition, so the loads become predicated instructions, and none waits for another. All are inside a
+    /// branch on `any`, out of which `ptxas` cannot move one down to its use, as it otherwise does to save a register.
+    pub fn load_together(&mut self, any: Truth, loads: &[(Truth, Buffer, &[Address])]) -> Result<Vec<Value>> {
+        let runs = loads.iter().map(|(_, buffer, addresses)| runs(addresses.iter(), buffer.alignment)).collect_vec();
+        let zeros =
+            izip!(loads, &runs).map(|(load, runs)| runs.iter().map(|run| self.zeros(load.1, run)).collect_vec());
+        let zeros = zeros.collect_vec();
+        let wholes = self.branch(any, &self.rw.types_of(&zeros.concat()), |b, any| -> Result<_> {
+            let each = izip!(loads, &runs, &zeros).map(|(&(condition, buffer, _), runs, zeros)| {
+                b.branch(if any { condition } else { Truth::Known(false) }, &b.rw.types_of(zeros), |b, holds| {
+                    Ok(if holds { runs.iter().map(|run| b.load_run(buffer, run)).collect() } else { zeros.clone() })
+                })
+            });
+            each.flatten_ok().collect()
         })?;
-        let loaded: FxHashMap<_, _> =
-            runs.into_iter().zip(wholes).flat_map(|(run, whole)| self.unpack(run, whole)).collect();
-        Ok(addresses.iter().map(|address| loaded[address]).collect())
+        let (mut wholes, mut values) = (wholes.into_iter(), Vec::new());
+        for ((_, _, addresses), runs) in izip!(loads, runs) {
+            let loaded: FxHashMap<_, _> =
+                runs.into_iter().zip(&mut wholes).flat_map(|(run, whole)| self.unpack(run, whole)).collect();
+            values.extend(addresses.iter().map(|address| loaded[address]));
+        }
+        Ok(values)
+    }
+
+    /// What stands for a run that is not loaded.
+    fn zeros(&mut self, buffer: Buffer, run: &[&Address]) -> Value {
+        let zero = self.zero(memref::type_of(buffer.memref, &self.rw).element);
+        if run.len() == 1 { zero } else { vector::FromElements::emit(&mut self.rw, &vec![zero; run.len()]) }
     }
 
     /// A vector of the run's elements, or its one element.

@@ -8,8 +8,6 @@ use crate::model::{Access, Model, Statement, StatementId};
 
 /// The most by which the bounds of two loops may differ if they are to become one axis.
 const MOST_RAGGED: i64 = 8;
-/// The most places of a sliding window that are unrolled.
-const LARGEST_WINDOW: i64 = 25;
 
 /// A statement whose loops fill a box, or much of one.
 pub struct Boxed {
@@ -24,18 +22,9 @@ pub struct Boxed {
 }
 
 impl Boxed {
-    /// The statement, or a copy for each place of the small window that it slides over an array. `None` as well for a
-    /// contraction or the like, which does more work than it touches memory.
-    pub fn of(model: &Model, id: StatementId, host_loops: usize) -> Result<Option<Vec<Self>>> {
-        let statement = &model.statements[id];
-        match Self::plain(id, statement.clone(), host_loops)? {
-            Some(boxed) => Ok(Some(vec![boxed])),
-            None => unrolled(statement, host_loops)?
-                .map_or(Ok(None), |copies| copies.into_iter().map(|copy| Self::plain(id, copy, host_loops)).collect()),
-        }
-    }
-
-    fn plain(id: StatementId, statement: Statement, host_loops: usize) -> Result<Option<Self>> {
+    /// `statement` is the one with this id, or a copy of it. `None` as well for a contraction or the like, which does
+    /// more work than it touches memory.
+    pub fn of(id: StatementId, statement: Statement, host_loops: usize) -> Result<Option<Self>> {
         let (own, domain) = (&statement.iterators[host_loops..], &statement.domain);
         let (mut follows, mut streams) = (Vec::new(), Vec::new());
         for (index, access) in statement.accesses.iter().enumerate() {
@@ -89,28 +78,6 @@ impl Boxed {
         });
         shared.max_by_key(|(loops, writes)| (loops.len(), *writes)).map_or(Vec::new(), |(loops, _)| loops)
     }
-}
-
-/// The statement for each iteration of its innermost loops, if those are short, and only move a read that follows all.
-fn unrolled(statement: &Statement, host_loops: usize) -> Result<Option<Vec<Statement>>> {
-    let (own, mut window) = (&statement.iterators[host_loops..], Vec::new());
-    let follows = |access: &Access, var: Var| access.involves_any(&[var]).unwrap_or(false);
-    for &var in own.iter().skip(1).rev() {
-        let is_written = statement.accesses.iter().any(|access| access.writes && follows(access, var));
-        let Some((first, last)) = statement.domain.constant_bounds(var)?.filter(|_| !is_written) else { break };
-        window.insert(0, (var, first..=last));
-    }
-    let places = window.iter().fold(1_i64, |places, (_, range)| {
-        places.saturating_mul(range.end().saturating_sub(*range.start()).saturating_add(1))
-    });
-    let slides = statement.accesses.iter().any(|access| own.iter().all(|&var| follows(access, var)));
-    if window.is_empty() || !(1..=LARGEST_WINDOW).contains(&places) || !slides {
-        return Ok(None);
-    }
-    let iterators = &statement.iterators[..statement.iterators.len() - window.len()];
-    let places =
-        window.into_iter().map(|(var, range)| range.map(move |value| (var, value.into()))).multi_cartesian_product();
-    Ok(Some(places.map(|place| Statement { iterators: iterators.to_vec(), ..statement.substitute(&place) }).collect()))
 }
 
 /// The range of a loop, if some iteration of the others runs all of it: a band would leave most of its box idle.

@@ -46,7 +46,7 @@ impl<'a> Cells<'a> {
         if stores.iter().any(|store| store.only_if.is_some() && store.element.array() == element.array()) {
             return None;
         }
-        let current = match stores.iter().position(|store| store.element.may_cross(element)) {
+        let current = match stores.iter().position(|store| store.element.may_cross(element, self.space)) {
             Some(store) => Some(self.neighbour(store, element)?),
             None => stores.iter().find(|store| store.element.is(element)).map(|s| (s.value, s.written.clone())),
         };
@@ -78,7 +78,7 @@ impl<'a> Cells<'a> {
     pub fn write(&mut self, element: &Element, value: NodeId, only_if: Option<NodeId>, domain: &Formula) -> Option<()> {
         let level = self.level(&element.access)?;
         let mut others = self.reads.iter().chain(self.graph.stores.iter().map(|store| &store.element));
-        if !element.is_known() || others.any(|other| other.may_cross(element)) {
+        if !element.is_known() || others.any(|other| other.may_cross(element, self.space)) {
             return None;
         }
         let written = self.space.project(domain, level);
@@ -111,7 +111,7 @@ impl<'a> Cells<'a> {
 
     fn note_unwritten(&mut self, element: &Element) -> Option<()> {
         self.reads.push(element.clone());
-        let clashes = |store: &Store| store.element.may_cross(element) || store.element.is(element);
+        let clashes = |store: &Store| store.element.may_cross(element, self.space) || store.element.is(element);
         (!self.graph.stores.iter().any(clashes)).then_some(())
     }
 
@@ -139,7 +139,7 @@ impl<'a> Cells<'a> {
     fn neighbour(&mut self, store: usize, element: &Element) -> Option<(NodeId, Formula)> {
         let stores = &self.graph.stores;
         let Store { element: own, value, written, level, .. } = &stores[store];
-        let is_alone = stores.iter().filter(|other| other.element.may_cross(element)).count() == 1;
+        let is_alone = stores.iter().filter(|other| other.element.may_cross(element, self.space)).count() == 1;
         if *level != Level::ELEMENT || !is_alone || stores.iter().any(|other| other.element.is(element)) {
             return None;
         }

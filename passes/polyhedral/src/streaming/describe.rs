@@ -80,7 +80,7 @@ impl Plan {
         let passes = stage.passes(graph).len();
         let mut details = match shape.layout {
             Layout::Rows if passes > 1 => vec![format!("a row stays in registers for {passes} passes")],
-            Layout::LongRows => vec![format!("a block makes {passes} passes over its row")],
+            Layout::LongRows if passes > 1 => vec![format!("a block makes {passes} passes over its row")],
             Layout::Columns if passes > 1 => vec![format!("a block makes {passes} passes over its columns")],
             Layout::Patches => vec!["neighbours are computed again, and the frame has launches of its own".into()],
             Layout::Points if stage.finishes.is_empty() => vec![format!("runs once for {}", side(stage.level))],
@@ -88,6 +88,7 @@ impl Plan {
             _ => Vec::new(),
         };
         details.extend(stage.completes.first().map(|&id| format!("reduces {}", side(graph.reductions[id].to))));
+        details.extend(stage.scans.first().map(|&id| format!("scans {}", side(graph.reductions[id].to))));
         let started = stage.starts.iter().map(|&id| side(graph.reductions[id].to)).unique();
         details.extend(started.map(|side| format!("leaves partial results for {side}")));
         details.extend((shape.vector > 1).then(|| format!("{} elements an access if rows are aligned", shape.vector)));

@@ -1,6 +1,7 @@
 //! Turns what a statement does to its accumulators into reductions, whose points may be combined in any order.
 
 use itertools::{Itertools, izip};
+use rustc_hash::FxHashMap;
 use terrace_base::arith::{self, AtomicKind, CmpFPredicate, CmpIPredicate, FastMath};
 use terrace_base::math;
 use terrace_core::prelude::{Attr, Ir, Op, Type};
@@ -19,18 +20,29 @@ pub struct Accumulator<'a> {
     pub next: NodeId,
     /// Whether the source touches it whatever the data are.
     pub is_certain: bool,
+    /// Whether the points also use what it holds so far.
+    pub is_scanned: bool,
 }
 
-/// What each accumulator holds after all the points of the statement, which is at the level `from`, and the condition
-/// on data under which it is written, if its old value is not at hand.
+/// What a statement's accumulators come to.
+#[derive(Default)]
+pub struct Folded<'a> {
+    /// What each holds after all the points, and the condition on data under which it is written, if its old value is
+    /// not at hand.
+    pub finals: Vec<(&'a Element, NodeId, Option<NodeId>)>,
+    /// For the `carried` of those that are scanned, a node that needs no earlier point.
+    pub so_far: FxHashMap<NodeId, NodeId>,
+}
+
+/// The statement is at the level `from`.
 pub fn reduce<'a>(
     ir: &Ir,
     cells: &mut Cells,
     statement: &Statement,
     from: Level,
     accumulators: &[Accumulator<'a>],
-) -> Option<Vec<(&'a Element, NodeId, Option<NodeId>)>> {
-    let (mut finals, mut others) = (Vec::new(), Vec::new());
+) -> Option<Folded<'a>> {
+    let (mut folded, mut others) = (Folded::default(), Vec::new());
     let in_domain = cells.graph.holds(&statement.domain, from);
     for accumulator in accumulators {
         let Some((combiner, operands, mut conditions)) = fold(ir, &mut cells.graph, accumulator) else {
@@ -44,7 +56,15 @@ pub fn reduce<'a>(
         let total = add(graph, Reduction { combiner, operands, conditions, from, to: accumulator.level })[0];
         let ty = graph.nodes[total].ty;
         let value = graph.add(Kind::Combine(operation), &[initial, total], ty, Level::SCALAR);
-        finals.push((accumulator.element, value, None));
+        folded.finals.push((accumulator.element, value, None));
+        if accumulator.is_scanned {
+            let reduction = graph.reductions.len() - 1;
+            let roots = graph.reductions[reduction].roots().collect_vec();
+            let prefix = graph.add(Kind::Prefix(reduction), &roots, ty, from);
+            folded
+                .so_far
+                .insert(accumulator.carried, graph.add(Kind::Combine(operation), &[initial, prefix], ty, from));
+        }
     }
 
     let choices: Vec<_> = others.into_iter().map(|one| Choice::of(&cells.graph, one)).collect::<Option<_>>()?;
@@ -75,10 +95,10 @@ pub fn reduce<'a>(
         let wins = graph.add(Kind::Wins(order), &[best[0], best.remove(1), olds[0]?], Type::I1, Level::SCALAR);
         for (Choice { accumulator, .. }, part, old) in izip!(&together, best, olds) {
             let value = old.map_or(part, |old| graph.choose(wins, part, old));
-            finals.push((accumulator.element, value, old.is_none().then_some(wins)));
+            folded.finals.push((accumulator.element, value, old.is_none().then_some(wins)));
         }
     }
-    Some(finals)
+    Some(folded)
 }
 
 /// Returns the parts of the result.

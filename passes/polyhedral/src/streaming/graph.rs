@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_base::arith::FastMath;
 use terrace_core::prelude::{Attr, Op, Type, Value};
 
-use super::space::Level;
+use super::space::{Level, Space};
 use crate::isl::{Expr, Formula, Result, Term, Var};
 use crate::model::{Access, ArrayId, Operation};
 
@@ -65,6 +65,8 @@ pub enum Kind {
         reduction: ReductionId,
         part: usize,
     },
+    /// What a fold along the row holds before this point. The inputs are the fold's roots.
+    Prefix(ReductionId),
     /// Whether a selection found a key, the first input, at a position, the second, that beats the third.
     Wins(Order),
 }
@@ -140,10 +142,20 @@ impl Element {
         self.array() == other.array() && self.subscripts == other.subscripts && self.is_known()
     }
 
-    /// Whether this at one point may be `other` at another.
-    pub fn may_cross(&self, other: &Self) -> bool {
+    /// Whether this at one point of the space may be `other` at another.
+    pub fn may_cross(&self, other: &Self, space: &Space) -> bool {
         let differ = |pair| matches!(pair, (&Some(Expr::Int(a)), &Some(Expr::Int(b))) if a != b);
-        self.array() == other.array() && !self.is(other) && !self.subscripts.iter().zip(&other.subscripts).any(differ)
+        if self.array() != other.array() || self.is(other) || self.subscripts.iter().zip(&other.subscripts).any(differ)
+        {
+            return false;
+        }
+        // What misses a side is also touched when that side is empty.
+        let element = Var::many(self.subscripts.len());
+        let touched = |own: &Self| -> Result<_> {
+            let level = space.level(|var| own.access.involves_any(&[var]))?;
+            Ok((&space.window(level) & &own.access.touches(&element)).exists(&space.vars(level)))
+        };
+        !touched(self).and_then(|mine| (&mine & &touched(other)?).is_never()).unwrap_or(false)
     }
 }
 
@@ -154,6 +166,10 @@ impl Node {
 
     pub fn reduction(&self) -> Option<ReductionId> {
         if let Kind::Reduced { reduction, .. } = self.kind { Some(reduction) } else { None }
+    }
+
+    pub fn scan(&self) -> Option<ReductionId> {
+        if let Kind::Prefix(reduction) = self.kind { Some(reduction) } else { None }
     }
 }
 
@@ -218,6 +234,23 @@ impl Graph {
             }
         }
         seen.into_iter().sorted().collect()
+    }
+
+    /// A node like `root`, with others in the place of the nodes that are `replaced`. Its own copies are added to those.
+    pub fn replace(&mut self, root: NodeId, replaced: &mut FxHashMap<NodeId, NodeId>) -> NodeId {
+        for id in self.needed_beyond([root], &Reloads::default(), |id| replaced.contains_key(&id)) {
+            let node = &self.nodes[id];
+            let inputs = node.inputs.iter().map(|input| *replaced.get(input).unwrap_or(input)).collect_vec();
+            if inputs != node.inputs {
+                replaced.insert(id, self.nodes.len());
+                self.nodes.push(Node { inputs, ..node.clone() });
+            }
+        }
+        *replaced.get(&root).unwrap_or(&root)
+    }
+
+    pub fn is_scanned(&self, reduction: ReductionId) -> bool {
+        self.nodes.iter().any(|node| node.scan() == Some(reduction))
     }
 
     pub fn is_carried(&self, id: NodeId) -> bool {

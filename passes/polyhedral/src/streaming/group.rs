@@ -69,7 +69,11 @@ impl Group {
         for (index, statement) in statements.iter().enumerate() {
             // Neighbours are only cheap in the patches of a thread, which reductions have no use for.
             let fits = read(ir, &mut cells, statement).is_some();
-            if !fits || cells.recomputes && !cells.graph.reductions.is_empty() {
+            let (reductions, scans) =
+                (&cells.graph.reductions, cells.graph.nodes.iter().any(|node| node.scan().is_some()));
+            // A scan needs a block to go along its row, and sums of columns need it to go down.
+            let pulls_both_ways = scans && reductions.iter().any(|reduction| reduction.to == Level::COLUMN);
+            if !fits || pulls_both_ways || cells.recomputes && !reductions.is_empty() {
                 return Err(index);
             }
         }

@@ -3,7 +3,7 @@
 //!
 //! | Step | Module | Gives |
 //! | --- | --- | --- |
-//! | Line up the loops of neighbouring statements | `align`, `space` | one box of rows and columns |
+//! | Line up the loops of neighbouring statements | `unroll`, `align`, `space` | one box of rows and columns |
 //! | Read the statements | `read`, `cells`, `folds` | a `graph` of values, reductions and stores, for each `group` |
 //! | Order those | `stages` | launches, and passes over a row within each |
 //! | Deal out the points | `needs`, `shape`, `versions` | a few versions, for short rows, long ones and few |
@@ -21,6 +21,7 @@ mod read;
 mod shape;
 mod space;
 mod stages;
+mod unroll;
 mod versions;
 
 use itertools::Itertools;
@@ -36,15 +37,13 @@ use crate::nest::Nest;
 use crate::planning::PlannedNest;
 use crate::scheme::{Offer, Taken};
 use align::Boxed;
-use graph::{Reduction, Store};
+use graph::{Element, Reduction, Store};
 use group::Group;
 use space::Level;
 use versions::Plan;
 
 /// A map of fewer points than this is no faster here than as a kernel of points.
 const LEAST_POINTS: i64 = 1 << 12;
-/// A reduction of at most this many points is best left to one thread.
-const SHORT_REDUCTION: i64 = 8;
 /// Each attempt to take one nest fewer starts afresh, so this bounds the compile time.
 const MOST_NESTS: usize = 24;
 
@@ -142,11 +141,7 @@ fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
 
 /// The statements of a nest, if within `host_loops` loops each may run to its end before the next starts.
 fn distributed(ir: &Ir, model: &Model, ids: &[StatementId], host_loops: usize) -> Result<Option<Vec<Boxed>>> {
-    let mut boxed = Vec::new();
-    for &id in ids {
-        let Some(copies) = Boxed::of(model, id, host_loops)? else { return Ok(None) };
-        boxed.extend(copies);
-    }
+    let Some(boxed) = unroll::boxed(ir, model, ids, host_loops)? else { return Ok(None) };
     let iteration = model.iteration(ids, &model.statements[ids[0]].iterators[..host_loops]);
     let written = model.accesses(ids).filter(|(_, access)| access.writes).map(|(_, access)| access.array);
     for array in written.unique().filter(|_| ids.len() > 1) {
@@ -189,11 +184,16 @@ fn suitable_groups(
         let Group { graph, space, .. } = group;
         let is_short = graph.reductions.iter().any(|reduction| {
             let along = Level { rows: reduction.to.columns, columns: reduction.to.rows };
-            reduction.to != Level::SCALAR && space.count(along).is_some_and(|count| count <= SHORT_REDUCTION)
+            reduction.to != Level::SCALAR && space.count(along).is_some_and(|count| count <= unroll::SHORT_AXIS)
         });
         // A kernel of points stages the halo of a stencil, and runs any statements of a nest at one point.
         let elements = graph.nodes.iter().filter(|node| node.level == Level::ELEMENT).filter_map(|node| node.element());
-        let is_stencil = elements.counts_by(|element| element.array()).values().any(|&loads| loads > 2);
+        let is_dense = |element: &&Element| {
+            space.vars(Level::ELEMENT).into_iter().any(|var| element.access.is_contiguous_along(var).unwrap_or(true))
+        };
+        let elements = elements.filter(is_dense).collect_vec();
+        let overlaps = |one: &Element| elements.iter().filter(|other| one.may_cross(other, space)).count();
+        let is_stencil = || elements.iter().any(|one| overlaps(one) > 1);
         let is_torn = |nest: &PlannedNest| {
             let is_map = |other: &Group| other.graph.reductions.is_empty();
             let parts = groups.iter().filter(|other| other.statements.iter().any(|id| nest.written.contains(id)));
@@ -203,7 +203,7 @@ fn suitable_groups(
         let window = space.window(Level::ELEMENT);
         let is_ragged =
             |store: &Store| store.level == Level::ELEMENT && !window.implies(&store.written).unwrap_or(false);
-        if is_short || is_map && (is_stencil || graph.stores.iter().any(is_ragged) || nests.iter().any(is_torn)) {
+        if is_short || is_map && (is_stencil() || graph.stores.iter().any(is_ragged) || nests.iter().any(is_torn)) {
             return Err(group.statements[group.statements.len() - 1]);
         }
     }

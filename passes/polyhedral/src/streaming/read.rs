@@ -6,10 +6,11 @@ use terrace_base::{arith, scf};
 use terrace_core::prelude::{Ir, Op, Region, Traits, Type, Value};
 
 use super::cells::Cells;
-use super::folds::{self, Accumulator};
-use super::graph::{Element, Kind, NodeId};
-use super::space::Level;
-use crate::model::{Action, MemoryOp, Statement};
+use super::folds::{self, Accumulator, Folded};
+use super::graph::{Element, Kind, NodeId, Reloads};
+use super::space::{Level, Space};
+use crate::isl::Term;
+use crate::model::{Access, Action, MemoryOp, Statement};
 
 /// `None` if the statement does not fit the group, which is then of no further use.
 pub fn read(ir: &Ir, cells: &mut Cells, statement: &Statement) -> Option<()> {
@@ -18,15 +19,19 @@ pub fn read(ir: &Ir, cells: &mut Cells, statement: &Statement) -> Option<()> {
     }
     let level = cells.space.level(|var| Ok(statement.iterators.contains(&var))).ok()?;
     let elements: Vec<_> = statement.accesses.iter().map(Element::new).try_collect().ok()?;
-    let mut carried = FxHashMap::default();
+    let (mut carried, mut chains) = (FxHashMap::default(), FxHashMap::default());
     for (index, element) in elements.iter().enumerate().filter(|(_, element)| element.access.writes) {
-        if cells.level(&element.access)? != level {
-            let ty = cells.model.arrays[element.array()].element;
-            let accumulator = cells.graph.add(Kind::Carried, &[], ty, level);
-            carried.insert(first_of(&elements, index), accumulator);
+        let mut holder = (cells.level(&element.access)? != level).then(|| first_of(&elements, index));
+        if holder.is_none()
+            && let Some(chain) = Chain::of(cells.space, statement, &elements, element)
+        {
+            holder = Some(chain.previous);
+            chains.insert(first_of(&elements, index), chain);
         }
+        let ty = cells.model.arrays[element.array()].element;
+        carried.extend(holder.map(|holder| (holder, cells.graph.add(Kind::Carried, &[], ty, level))));
     }
-    let mut reader = Reader { ir, cells, statement, elements, carried, frame: Frame::default() };
+    let mut reader = Reader { ir, cells, statement, elements, carried, chains, frame: Frame::default() };
     statement.actions.iter().try_for_each(|action| reader.action(action))?;
     reader.commit(level)
 }
@@ -36,6 +41,29 @@ fn first_of(elements: &[Element], access: usize) -> usize {
     elements.iter().position(|element| element.is(&elements[access])).unwrap_or(access)
 }
 
+/// A statement writes a whole row, and reads at each point what it wrote at the one before.
+struct Chain {
+    /// The access that reads that.
+    previous: usize,
+    /// What it reads at the first point.
+    start: Element,
+}
+
+impl Chain {
+    fn of(space: &Space, statement: &Statement, elements: &[Element], written: &Element) -> Option<Self> {
+        let (axis, level) = space.scanned().filter(|(axis, _)| statement.iterators.contains(&axis.var))?;
+        let at = |column: &Term| written.access.substitute(&[(axis.var, column + -1)]);
+        let previous = at(&axis.var.into()).position_among(&statement.accesses).ok()??;
+        let rows = &space.project(&statement.domain, level) & &space.window(Level::ELEMENT);
+        let is_plain = |access: &Access| access.array != written.array() || access.is_regular();
+        // Whatever else it writes to that array must not get between the two.
+        let others = elements.iter().filter(|other| other.access.writes && other.array() == written.array());
+        let holds =
+            statement.accesses.iter().all(is_plain) && others.count() == 1 && rows.implies(&statement.domain).ok()?;
+        holds.then_some(Self { previous, start: Element::new(&at(&axis.first)).ok()? })
+    }
+}
+
 struct Reader<'a, 'c> {
     ir: &'a Ir,
     cells: &'a mut Cells<'c>,
@@ -43,6 +71,8 @@ struct Reader<'a, 'c> {
     elements: Vec<Element>,
     /// For each element that all points of a row, a column or the space update, what it holds before this point.
     carried: FxHashMap<usize, NodeId>,
+    /// By the first access to the element that each writes.
+    chains: FxHashMap<usize, Chain>,
     frame: Frame,
 }
 
@@ -173,18 +203,27 @@ impl Reader<'_, '_> {
     }
 
     fn commit(self, level: Level) -> Option<()> {
-        let Self { ir, cells, statement, elements, carried, frame } = self;
-        let (mut finals, mut accumulators) = (Vec::new(), Vec::new());
-        for (&first, &next) in &frame.stored {
-            let element = &elements[first];
-            let Some(&carried) = carried.get(&first) else {
-                finals.push((element, Some(next).filter(|&next| !cells.graph.is_carried(next))?, None));
-                continue;
-            };
-            let is_certain = elements.iter().any(|other| other.is(element) && !other.access.opaque);
-            accumulators.push(Accumulator { element, level: cells.level(&element.access)?, carried, next, is_certain });
+        let Self { ir, cells, statement, elements, carried, chains, frame } = self;
+        let (updated, own): (Vec<_>, Vec<_>) = frame.stored.into_iter().partition(|(at, _)| carried.contains_key(at));
+        let used = cells.graph.needed(own.iter().map(|&(_, value)| value), &Reloads::default());
+        let scanned = cells.space.scanned().filter(|_| level == Level::ELEMENT).map(|(_, level)| level);
+        let chained = own.iter().filter_map(|&(first, next)| chains.get(&first).map(|c| (&c.start, c.previous, next)));
+        let mut accumulators = Vec::new();
+        for (element, first, next) in
+            updated.iter().map(|&(first, next)| (&elements[first], first, next)).chain(chained)
+        {
+            let (level, carried) = (cells.level(&element.access)?, carried[&first]);
+            let is_certain = elements.iter().any(|other| other.is(&elements[first]) && !other.access.opaque);
+            let is_scanned = used.contains(&carried) && scanned == Some(level);
+            accumulators.push(Accumulator { element, level, carried, next, is_certain, is_scanned });
         }
-        finals.extend(folds::reduce(ir, cells, statement, level, &accumulators)?);
+        let Folded { mut finals, mut so_far } = folds::reduce(ir, cells, statement, level, &accumulators)?;
+        finals.retain(|(element, ..)| !chains.values().any(|chain| chain.start.is(element)));
+        for (first, value) in own {
+            let value =
+                Some(cells.graph.replace(value, &mut so_far)).filter(|&value| !cells.graph.is_carried(value))?;
+            cells.write(&elements[first], value, None, &statement.domain)?;
+        }
         finals
             .into_iter()
             .try_for_each(|(element, value, only_if)| cells.write(element, value, only_if, &statement.domain))

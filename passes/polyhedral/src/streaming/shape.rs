@@ -7,12 +7,11 @@ use terrace_core::prelude::{Ir, Type};
 
 use super::graph::{Graph, NodeId};
 use super::group::Group;
-use super::needs::{Needs, bytes};
+use super::needs::{Needs, Widths, bytes};
 use super::space::Level;
 use super::stages::Stage;
 use crate::kernel::Choices;
 use crate::kernel::device::{MOST_THREADS, REGISTERS, SHARED_BYTES, VECTOR_BYTES, WARP};
-use crate::model::ArrayId;
 
 /// The threads of a block, unless a row needs more.
 pub const THREADS: i64 = 256;
@@ -22,6 +21,8 @@ pub const BYTES_IN_FLIGHT: i64 = 64;
 pub const STAYING_THREADS: i64 = 512;
 const MANY_REGISTERS: i64 = REGISTERS / STAYING_THREADS;
 const MOST_POINTS: i64 = 32;
+/// The length of a stretch of a scanned row is a multiple of this, so that launches of any shape cut it alike.
+pub const SPAN: i64 = 16 * THREADS;
 /// Of one array, that a thread has in flight while it fills shared memory.
 const MOST_ACCESSES: i64 = 6;
 /// Bounds the instructions of a thread's unrolled points.
@@ -30,6 +31,8 @@ const MOST_WORK: i64 = 1280;
 const MUCH_WORK: i64 = 64;
 /// Loads in flight need room in the first-level cache, which is what shared memory leaves of it.
 const CACHE_BYTES: i64 = 32 << 10;
+/// Successive bands use two sets of scratch cells in turn, which saves a barrier.
+pub const TURNS: i64 = 2;
 /// Left for the partial results of warps.
 const SCRATCH_BYTES: i64 = 3 << 10;
 
@@ -45,6 +48,8 @@ pub enum Layout {
     Chunks,
     /// A team goes through every so many chunks of a row.
     Strided,
+    /// A block goes through a stretch of a row, and scans on from the partial results of the stretches before it.
+    Spans,
     /// A block has a square, into which some loads are turned round through shared memory.
     Tiles,
     /// A thread has a rectangle of neighbours in the interior. The frame around that takes launches of its own.
@@ -75,7 +80,7 @@ pub struct Shape {
     /// The columns of a thread, in runs of `vector` neighbours. The rows of the `wide` arrays are aligned for that.
     pub columns: i64,
     pub vector: i64,
-    pub wide: Vec<ArrayId>,
+    pub wide: Widths,
     pub rows: i64,
     /// The most threads of a block.
     pub threads: i64,
@@ -113,7 +118,7 @@ fn threads_with(registers: i64, most: i64) -> i64 {
 
 impl Dealer<'_> {
     fn plain(&self, layout: Layout, needs: &Needs) -> Shape {
-        let (vector, wide) = if self.is_aligned { (needs.vector, needs.wide.clone()) } else { (1, Vec::new()) };
+        let (vector, wide) = if self.is_aligned { (needs.vector, needs.wide.clone()) } else { (1, Widths::new()) };
         let (threads, team, shared) = (THREADS, Team::UpTo(THREADS), Vec::new());
         Shape {
             layout,
@@ -140,17 +145,24 @@ impl Dealer<'_> {
     }
 
     fn registers(&self, shape: &Shape, needs: &Needs) -> i64 {
+        let (space, runs) = (&self.group.space, shape.columns / shape.vector);
         // Only along one axis, and with a known number of threads between them, do addresses differ by constants.
-        let for_address = match shape.team {
-            _ if self.group.space.columns.len() > 1 => 6,
-            Team::UpTo(_) => 2,
-            _ => 0,
-        };
-        let for_rows = 4 * (shape.rows - 1) * self.group.space.rows.len() as i64;
+        let addresses = if space.columns.len() > 1 || matches!(shape.team, Team::UpTo(_)) { runs } else { 1 };
+        let for_digits = |axes: usize| (axes as i64 - 1).max(0) * if shape.is_particular() { 1 } else { 2 };
+        // The many tests of narrow accesses outnumber the predicates, and a loop keeps an address beside its counter.
+        let for_tests = if shape.vector > 1 { 0 } else { 1 + 2 * i64::from(shape.stays && addresses > 1) };
+        let of_run = for_digits(space.columns.len()) + for_tests + 5 * needs.scanned;
+        let of_row = needs.words * shape.columns + 2 * needs.streams + of_run * runs;
+        // Of several addresses in a row, only some are needed at a time.
+        let of_row = of_row + (needs.streams + 1) * (addresses - 1);
+        let of_row = of_row + needs.row_words + for_digits(space.rows.len()) + 2;
         // A later pass uses the values of the columns a few at a time.
         let column_values = needs.column_values * shape.columns / if shape.stays || needs.passes == 1 { 1 } else { 4 };
-        let own = (needs.words * shape.columns + for_address * shape.columns / shape.vector) * shape.rows;
-        own + needs.column_sums * shape.columns + column_values + for_rows + needs.overhead
+        of_row * shape.rows
+            + (shape.rows - 1) * needs.row_words / 2
+            + needs.column_sums * shape.columns
+            + column_values
+            + needs.overhead
     }
 
     /// How many points give a thread that many bytes to load.
@@ -160,7 +172,7 @@ impl Dealer<'_> {
     }
 
     pub fn rows(&self, needs: &Needs) -> Shape {
-        let (stays, has_passes) = (needs.column_sums > 0, needs.passes > 1);
+        let (stays, has_passes) = (needs.column_sums > 0, needs.keeps_row);
         if stays && !has_passes {
             return Shape { layout: Layout::Rows, ..self.staying(needs, true, Team::Warps(THREADS)) };
         }
@@ -227,6 +239,10 @@ impl Dealer<'_> {
         if stage.level != Level::ELEMENT {
             let team = if stage.level == Level::SCALAR { Team::Of(THREADS) } else { Team::UpTo(THREADS) };
             Shape { team, ..self.plain(Layout::Points, needs) }
+        } else if !stage.scans.is_empty() || stage.starts.iter().any(|&id| graph.is_scanned(id)) {
+            let plain = self.plain(Layout::Spans, needs);
+            let columns = self.in_flight(needs, self.bytes, plain.vector).min(SPAN / THREADS);
+            self.fit(Shape { columns, team: Team::Of(THREADS), ..plain }, needs, MANY_REGISTERS * 2 / 3)
         } else if self.has_interior {
             let rows = if space.rows.is_empty() { 1 } else { power_of_two(MOST_WORK / needs.work, 2, 4) };
             let (vector, team) = (needs.vector.min(4), if space.rows.is_empty() { team } else { Team::UpTo(WARP) });
@@ -257,7 +273,12 @@ impl Dealer<'_> {
 }
 
 impl Shape {
-    /// How many elements of this size one access takes, in a wide array.
+    /// Whether it only suits aligned arrays. Its twin takes all others, so it may leave that the largest sizes too.
+    pub fn is_particular(&self) -> bool {
+        !self.wide.is_empty()
+    }
+
+    /// How many elements of this size one access takes, in a buffer that has them side by side.
     pub fn width(&self, bytes: i64) -> i64 {
         self.vector.min(VECTOR_BYTES / bytes)
     }
@@ -269,7 +290,7 @@ impl Shape {
             let sizes = match (stage.level, graph.reductions[id].to, self.team) {
                 (Level::ELEMENT, Level::COLUMN, Team::Of(THREADS..)) => vec![1, 1, 1],
                 (Level::ELEMENT, Level::COLUMN, _) => vec![1, self.columns, THREADS],
-                _ => vec![2, self.rows, self.threads / WARP],
+                _ => vec![TURNS + i64::from(stage.scans.contains(&id)), self.rows, self.threads / WARP],
             };
             graph.parts(id).into_iter().map(move |ty| (sizes.clone(), ty))
         });
@@ -284,7 +305,7 @@ impl Shape {
 
     /// For the frame around the patches.
     pub fn frame(&self) -> Self {
-        let (layout, wide, team) = (Layout::Chunks, Vec::new(), Team::UpTo(THREADS));
+        let (layout, wide, team) = (Layout::Chunks, Widths::new(), Team::UpTo(THREADS));
         Self { layout, columns: 1, vector: 1, wide, rows: 1, team, ..self.clone() }
     }
 }

@@ -78,6 +78,11 @@ impl Space {
         Ok(Level { rows: rows || columns && self.rows.is_empty(), columns })
     }
 
+    /// The axis that a scan goes along, and the level of its total, if a row has just one.
+    pub fn scanned(&self) -> Option<(&Axis, Level)> {
+        Some((self.columns.iter().exactly_one().ok()?, if self.rows.is_empty() { Level::SCALAR } else { Level::ROW }))
+    }
+
     /// The points of a level that stand for some point of `points`.
     pub fn project(&self, points: &Formula, level: Level) -> Formula {
         match level {

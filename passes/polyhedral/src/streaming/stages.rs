@@ -21,6 +21,10 @@ pub struct Stage {
     pub starts: Vec<ReductionId>,
     /// Those of the first two kinds whose results a later launch needs.
     pub keeps: Vec<ReductionId>,
+    /// The reductions of which it needs the prefixes.
+    pub scans: Vec<ReductionId>,
+    /// Whether each row, or else each column, must be within one block.
+    pub is_whole: bool,
     pub stores: Vec<usize>,
     pub reloads: Reloads,
 }
@@ -43,7 +47,7 @@ impl Stage {
     }
 
     pub fn reductions(&self) -> impl Iterator<Item = ReductionId> {
-        self.finishes.iter().chain(&self.completes).chain(&self.starts).copied()
+        self.finishes.iter().chain(&self.completes).chain(&self.starts).chain(&self.scans).copied().unique()
     }
 
     fn tasks(&self) -> impl Iterator<Item = Task> {
@@ -58,7 +62,10 @@ impl Stage {
         let mut waiting = self.tasks().filter(|task| task.level(graph) == Level::ELEMENT).collect_vec();
         while !waiting.is_empty() {
             let is_due = |id| !self.completes.contains(&id) || known.contains(&id);
-            let ready = waiting.extract_if(.., |task| task.awaits(graph, &self.reloads).into_iter().all(is_due));
+            let ready = waiting.extract_if(.., |task| {
+                let nodes = graph.needed(task.roots(graph), &self.reloads);
+                nodes.into_iter().filter_map(|id| graph.nodes[id].reduction()).all(is_due)
+            });
             let reductions = ready.filter_map(Task::reduction).collect_vec();
             known.extend(&reductions);
             let roots = reductions.iter().flat_map(|&id| graph.reductions[id].roots()).collect();
@@ -97,9 +104,10 @@ impl Task {
         }
     }
 
-    /// The reductions whose results it uses.
+    /// The reductions whose results or prefixes it uses.
     fn awaits(self, graph: &Graph, reloads: &Reloads) -> Vec<ReductionId> {
-        graph.needed(self.roots(graph), reloads).into_iter().filter_map(|id| graph.nodes[id].reduction()).collect()
+        let nodes = graph.needed(self.roots(graph), reloads).into_iter().map(|id| &graph.nodes[id]);
+        nodes.filter_map(|node| node.reduction().or(node.scan())).collect()
     }
 }
 
@@ -133,7 +141,12 @@ pub fn stages(graph: &Graph, whole: Option<Level>) -> Option<Vec<Stage>> {
         let used: FxHashSet<_> = later.filter_map(|id| graph.nodes[id].reduction()).collect();
         let stage = &mut stages[index];
         stage.keeps = stage.finishes.iter().chain(&stage.completes).copied().filter(|id| used.contains(id)).collect();
+        stage.scans = stage.nodes(graph).into_iter().filter_map(|id| graph.nodes[id].scan()).collect();
+        let scans_rows = stage.scans.iter().any(|&id| Some(graph.reductions[id].to) == whole);
+        stage.is_whole = !stage.completes.is_empty() || scans_rows;
     }
+    // A scan needs only the partial results.
+    stages.retain(|stage| stage.tasks().next().is_some() || !stage.keeps.is_empty());
     Some(stages)
 }
 

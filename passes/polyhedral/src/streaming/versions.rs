@@ -42,7 +42,7 @@ impl Plan {
         let mut orders = Vec::new();
         for whole in [Some(Level::ROW), Some(Level::COLUMN), None] {
             let Some(stages) = stages(&group.graph, whole) else { return Ok(None) };
-            let is_distinct = whole.is_none() || stages.iter().any(|stage| !stage.completes.is_empty());
+            let is_distinct = whole.is_none() || stages.iter().any(|stage| stage.is_whole);
             let with_needs = |stage: Stage| Needs::of(ir, model, &group, tests, &stage).map(|needs| (stage, needs));
             orders.push(stages.into_iter().filter(|_| is_distinct).map(with_needs).collect::<Result<Vec<_>>>()?);
         }
@@ -51,18 +51,12 @@ impl Plan {
         let dealer = Dealer { ir, choices, group: &group, has_interior: interior.is_some(), bytes, is_aligned: true };
         let mut longest = None;
         let mut versions = candidates(&dealer, &orders, &mut longest);
-        if versions.iter().any(Version::needs_alignment) {
+        if versions.iter().flat_map(|version| &version.launches).any(|(_, shape)| shape.is_particular()) {
             versions.extend(candidates(&Dealer { is_aligned: false, ..dealer }, &orders, &mut longest));
         }
         let mut launches = versions.iter().flat_map(|version| &version.launches);
         let fits = launches.all(|(_, shape)| shape.shared_bytes <= choices.shared_bytes);
         Ok(fits.then_some(Self { group, guards, interior, versions }))
-    }
-}
-
-impl Version {
-    pub fn needs_alignment(&self) -> bool {
-        self.launches.iter().any(|(_, shape)| !shape.wide.is_empty())
     }
 }
 
@@ -72,7 +66,7 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
     let ([by_rows, by_columns, split], Dealer { choices, group, .. }) = (orders, dealer) else { return Vec::new() };
     let deal = |order: &[(Stage, Needs)], team: Team, whole: &dyn Fn(&Needs) -> Shape| {
         let shape = |stage: &Stage, needs| {
-            if stage.completes.is_empty() { dealer.split(stage, needs, team) } else { whole(needs) }
+            if stage.is_whole { whole(needs) } else { dealer.split(stage, needs, team) }
         };
         order
             .iter()
@@ -80,10 +74,10 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
             .collect_vec()
     };
     let (any_team, multiprocessors) = (Team::UpTo(THREADS), choices.device.multiprocessors);
-    let whole = by_rows.iter().filter(|(stage, _)| !stage.completes.is_empty()).map(|(_, needs)| needs).collect_vec();
+    let whole = by_rows.iter().filter(|(stage, _)| stage.is_whole).map(|(_, needs)| needs).collect_vec();
     let mut versions = Vec::new();
     // One pass has nothing to keep, so its rows may as well be cut into tiles, or into chunks if they are long.
-    if !whole.is_empty() && whole.iter().all(|needs| needs.passes > 1 || needs.turned.is_empty()) {
+    if !whole.is_empty() && whole.iter().all(|needs| needs.keeps_row || needs.turned.is_empty()) {
         let [short, medium] = [Dealer::short_rows, Dealer::rows].map(|shape| {
             let launches = deal(by_rows, any_team, &|needs| shape(dealer, needs));
             let held = launches.iter().filter(|(_, shape)| shape.layout == Layout::Rows);
@@ -94,7 +88,7 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
         let held = [short, medium].into_iter().map(|(most, launches)| (most.min(longest), launches));
         let held = held.dedup_by(|a, b| a.0 >= b.0).filter(|&(most, _)| most > 0);
         versions.extend(held.map(|(most, launches)| Version { sizes: Sizes::ColumnsAtMost(most), launches }));
-        if whole.iter().all(|needs| needs.passes > 1 && needs.column_sums == 0) {
+        if whole.iter().all(|needs| needs.keeps_row && needs.column_sums == 0) {
             let sizes = Sizes::RowsAtLeast(choices.parameter("least_rows", multiprocessors / 2, [1, 1 << 30]));
             versions.push(Version { sizes, launches: deal(by_rows, any_team, &|needs| dealer.long_rows(needs)) });
         }

@@ -7,7 +7,7 @@ use crate::emit::linear::Linear;
 use crate::isl::{Comparison, Result, Var};
 use crate::kernel::device::{Device, WARP};
 use crate::streaming::graph::Graph;
-use crate::streaming::shape::{Layout, STAYING_THREADS, Shape, THREADS, Team};
+use crate::streaming::shape::{Layout, SPAN, STAYING_THREADS, Shape, THREADS, Team};
 use crate::streaming::space::{Axis, Level, Space};
 use crate::streaming::stages::Stage;
 
@@ -113,6 +113,8 @@ pub struct Geometry {
     pub across: Linear,
     pub down: Linear,
     pub takes_turns_down: bool,
+    /// The chunks in a stretch of [`Layout::Spans`].
+    pub span: Linear,
 }
 
 impl Geometry {
@@ -139,7 +141,15 @@ impl Geometry {
             (ceiling(b, &columns, &(&team * shape.columns)), ceiling(b, &rows, &(&teams * shape.rows)));
 
         let many = Linear::from(device.multiprocessors * MANY_BLOCKS);
+        let mut span = Linear::from(1);
         let across = match shape.layout {
+            Layout::Spans => {
+                // Few enough for a block to load the partial results of all in one go.
+                let wanted = ceiling(b, &(THREADS * PARTIALS_IN_FLIGHT).into(), &rows);
+                let units = ceiling(b, &columns, &(&wanted * SPAN));
+                span = &units * (SPAN / (THREADS * shape.columns));
+                ceiling(b, &chunks, &span)
+            }
             Layout::Rows | Layout::LongRows | Layout::Points => 1.into(),
             Layout::Columns | Layout::Chunks | Layout::Tiles | Layout::Patches => chunks.clone(),
             Layout::Strided => {
@@ -167,7 +177,7 @@ impl Geometry {
         });
         // Results for the columns are due even if there are no rows.
         let down = if shape.layout == Layout::Columns { 1.into() } else { down };
-        Self { team, teams, chunks, bands, across, down, takes_turns_down: blocks.is_some() }
+        Self { team, teams, chunks, bands, across, down, takes_turns_down: blocks.is_some(), span }
     }
 
     /// How many blocks have a share in each result at this level.

@@ -19,16 +19,20 @@ impl Kernel<'_> {
         let graph = &self.plan.group.graph;
         let (is_patch, run) = (shape.layout == Layout::Patches, shape.vector);
         let kept = bounds.ranges(if stage.level == Level::ELEMENT { Level::ROW } else { stage.level }).cloned();
-        let rows = &Side::new(b, &kept.collect_vec(), if is_patch { shape.rows } else { 1 });
-        let columns = &Side::new(b, &bounds.columns, run);
-        let turned = (shape.layout == Layout::Tiles)
-            .then(|| [Side::new(b, &bounds.rows, run), Side::new(b, &bounds.columns, 1)]);
+        let mut side = |ranges: &[_], run| Side::new(b, ranges, run, shape.is_particular());
+        let rows = &side(&kept.collect_vec(), if is_patch { shape.rows } else { 1 });
+        let columns = &side(&bounds.columns, run);
+        let turned = (shape.layout == Layout::Tiles).then(|| [side(&bounds.rows, run), side(&bounds.columns, 1)]);
 
         let buffers = shape.buffers(graph, stage).into_iter();
         let workgroup = buffers.map(|(sizes, ty)| AddressSpace::Workgroup.memref(&b.rw, &sizes, ty)).collect();
         let threads = [geometry.team.clone(), geometry.teams.clone()];
         let count = b.multiply(&geometry.team, &geometry.teams);
-        let resident = shape.stays.then(|| (STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1));
+        // Left to itself, `ptxas` spills a word or two where that lets another block in. Only the usual versions gain.
+        let resident = match shape.stays {
+            true => Some((STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1)),
+            false => (!shape.is_particular()).then_some(1),
+        };
         let sizes = BlockShape { threads: vec![shape.threads], workgroup, resident, ..BlockShape::default() };
 
         // Only the first axis of a grid is long.
@@ -37,7 +41,10 @@ impl Kernel<'_> {
         b.launch_sized(&counts[usize::from(is_flat)..], &threads, &sizes, |b, running| {
             let Running { mut block, thread, workgroup, .. } = running;
             let (down, across) = (block.pop().unwrap_or_default(), block.pop().unwrap_or_default());
-            let are_warps = matches!(shape.team, Team::Warps(_));
+            let are_warps = match shape.team {
+                Team::Of(_) => !stage.scans.is_empty(),
+                team => matches!(team, Team::Warps(_)),
+            };
             let lane = Lane { number: thread[0].clone(), count: threads[0].clone(), are_warps };
             let team = Lane { number: thread[1].clone(), count: threads[1].clone(), are_warps: false };
             let number = &b.multiply(&team.number, &lane.count) + &lane.number;

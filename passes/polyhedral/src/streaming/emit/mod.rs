@@ -1,8 +1,10 @@
 //! The host's side: the choice of a version, buffers for partial results, and the launches.
 
+mod divisors;
 mod geometry;
 mod launch;
 mod places;
+mod scans;
 mod shared;
 mod sums;
 mod sweep;
@@ -159,7 +161,8 @@ impl Host<'_> {
         Ok(())
     }
 
-    /// Whether `all` holds, the wide accesses are aligned, and no run of neighbours goes past the end of a row.
+    /// Whether `all` holds, the wide accesses are aligned, no run of neighbours goes past the end of a row, and the
+    /// sides are narrow enough for a shape that counts on that.
     fn and_aligned(&self, b: &mut Builder, mut all: Truth, shape: &Shape) -> Truth {
         let along = [self.bounds.columns.last(), self.bounds.rows.last().filter(|_| shape.layout == Layout::Tiles)];
         for range in along.into_iter().flatten().filter(|_| shape.layout != Layout::Patches) {
@@ -167,9 +170,16 @@ impl Host<'_> {
             let is_whole = b.compare(&excess, Comparison::Equal, &0.into());
             all = b.and(all, is_whole);
         }
-        for &array in &shape.wide {
-            let bytes = self.homes.model.arrays[array].element_bytes;
-            let is_aligned = b.is_aligned(self.homes.memref(array), shape.width(bytes), bytes);
+        for side in [Level::ROW, Level::COLUMN] {
+            if shape.is_particular() && self.bounds.ranges(side).count() > 1 {
+                let count = self.bounds.count(b, side);
+                let is_narrow = b.compare(&count, Comparison::AtMost, &divisors::NARROW.into());
+                all = b.and(all, is_narrow);
+            }
+        }
+        for (&array, &width) in &shape.wide {
+            let is_aligned =
+                b.is_aligned(self.homes.memref(array), width, self.homes.model.arrays[array].element_bytes);
             all = b.and(all, is_aligned);
         }
         all

@@ -1,9 +1,8 @@
 //! From a thread's place in the grid to the coordinates of its rows or its columns.
 
 use itertools::Itertools;
-use terrace_base::arith;
-use terrace_core::prelude::Type;
 
+use super::divisors::Divisor;
 use super::geometry::Range;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
@@ -60,21 +59,15 @@ impl Lane {
     }
 }
 
-/// The GPU takes a hundred instructions to divide, so the host works out a reciprocal of what is not constant.
-struct Divisor {
-    value: Linear,
-    reciprocal: Option<terrace_core::Value>,
-}
-
 impl Side {
-    /// To be called on the host.
-    pub fn new(b: &mut Builder, ranges: &[Range], run: i64) -> Self {
+    /// To be called on the host. The side `is_narrow` if its places can be counted in 31 bits.
+    pub fn new(b: &mut Builder, ranges: &[Range], run: i64, is_narrow: bool) -> Self {
         let mut sizes = ranges.iter().map(|range| range.extent.clone()).collect_vec();
         if let Some(last) = sizes.last_mut() {
             *last = b.divide(last, &run.into());
         }
         let runs = sizes.iter().fold(1.into(), |runs, size| b.multiply(&runs, size));
-        let divisors = sizes.iter().skip(1).map(|size| Divisor::new(b, size)).collect();
+        let divisors = sizes.iter().skip(1).map(|size| Divisor::new(b, size, is_narrow)).collect();
         Self { ranges: ranges.to_vec(), run, runs, divisors }
     }
 
@@ -111,31 +104,5 @@ impl Side {
             }
         }
         places
-    }
-}
-
-impl Divisor {
-    fn new(b: &mut Builder, size: &Linear) -> Self {
-        let value = b.max(size, &1.into());
-        let reciprocal = value.as_constant().is_none().then(|| {
-            let [all_ones, divisor] = [&(-1).into(), &value].map(|index| b.value_as(index, Type::I64));
-            arith::DivUI::emit(&mut b.rw, all_ones, divisor)
-        });
-        Self { value, reciprocal }
-    }
-
-    /// The quotient and the remainder of a number that is not negative.
-    fn divide(&self, b: &mut Builder, dividend: &Linear) -> (Linear, Linear) {
-        let Some(reciprocal) = self.reciprocal else {
-            let dividend = b.bounded(dividend, i64::MAX);
-            return (b.divide(&dividend, &self.value), b.modulo(&dividend, &self.value));
-        };
-        // The reciprocal is rounded down, which makes the quotient right or one too small.
-        let wide = b.value_as(dividend, Type::I64);
-        let high = arith::MulUIExtended::build(&mut b.rw, wide, reciprocal).high(&b.rw);
-        let estimate = Linear::of(arith::IndexCast::emit(&mut b.rw, high, Type::INDEX));
-        let rest = dividend - &b.multiply(&estimate, &self.value);
-        let is_short = b.compare(&self.value, Comparison::AtMost, &rest);
-        (b.select(is_short, &(&estimate + 1), &estimate), b.select(is_short, &(&rest - &self.value), &rest))
     }
 }

@@ -49,6 +49,12 @@ impl Sums {
         Self(taken)
     }
 
+    /// These results where the condition holds, and elsewhere ones that change no other.
+    pub fn only_if(&self, b: &mut Builder, graph: &Graph, condition: Truth) -> Self {
+        let pairs = self.flat().into_iter().zip(self.nothing(b, graph).flat());
+        self.with(&pairs.map(|(own, none)| b.choose(condition, own, none)).collect_vec())
+    }
+
     pub fn merge(&self, b: &mut Builder, graph: &Graph, other: &Self, condition: Truth) -> Self {
         let mut merged = self.clone();
         for (&id, results) in &mut merged.0 {

@@ -15,7 +15,7 @@ use crate::emit::linear::Linear;
 use crate::emit::memory::{Buffer, Kind};
 use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Result};
-use crate::streaming::graph::{Graph, NodeId};
+use crate::streaming::graph::{Graph, NodeId, ReductionId};
 use crate::streaming::shape::Layout;
 use crate::streaming::space::Level;
 use crate::streaming::stages::Pass;
@@ -41,7 +41,7 @@ impl Sweep<'_> {
         let Kernel { stage, shape, geometry, results, .. } = self.kernel;
         let (graph, Block { lane, team, thread, .. }) = (self.graph, &self.block);
         let mut values = Values::new(self.kernel);
-        if !matches!(shape.layout, Layout::LongRows | Layout::Strided | Layout::Points) {
+        if !matches!(shape.layout, Layout::LongRows | Layout::Strided | Layout::Spans | Layout::Points) {
             values.columns = self.columns.places(b, &self.across, lane, shape.columns);
         }
         if stage.level != Level::SCALAR {
@@ -98,7 +98,7 @@ impl Sweep<'_> {
                 b.fold((&0.into(), &geometry.bands), &1.into(), &sums.flat(), |b, band, carried| -> Result<_> {
                     let mut values = values.clone();
                     values.rows = self.rows.places(b, &band, team, shape.rows);
-                    Ok(self.pass(b, &mut values, (pass, true), &band, sums.with(carried))?.flat())
+                    Ok(self.pass(b, &mut values, (pass, true), (&band, &0.into()), sums.with(carried))?.flat())
                 })?;
             sums = sums.with(&last);
             let combined = self.block.combine_teams(b, sums.take(graph, Level::COLUMN))?;
@@ -119,7 +119,7 @@ impl Sweep<'_> {
         let places = self.rows.places(b, band, &self.block.team, shape.rows);
         *if level.columns { &mut values.columns } else { &mut values.rows } = places;
         let is_uniform = [&values.rows, &values.columns].iter().all(|side| side.iter().map(|p| p.is_valid).all_equal());
-        let only_stores = stage.level == Level::ELEMENT && stage.starts.is_empty() && stage.completes.is_empty();
+        let only_stores = stage.level == Level::ELEMENT && stage.reductions().next().is_none();
         if is_uniform && only_stores && shape.shared.is_empty() && stage.roots(graph, Level::ROW).is_empty() {
             // The thread has all its points or none, and needs no other.
             let has_work = values.is_valid(b, Level::ELEMENT, (0, 0));
@@ -133,10 +133,10 @@ impl Sweep<'_> {
         };
         let (for_all, leads) = (loads(stage.roots(graph, Level::ELEMENT)).collect_vec(), self.block.lane.is_first(b));
         let for_leader = loads(stage.roots(graph, level)).filter(|id| !for_all.contains(id)).collect_vec();
-        values.compute(b, for_all.clone())?;
+        values.compute(b, for_all.iter().copied().filter(|_| stage.is_whole))?;
         values.load(b, &for_leader, leads)?;
         if !stage.finishes.is_empty() {
-            let gathered = self.gather(b, &values, level)?;
+            let gathered = self.gather(b, &values, &stage.finishes, None)?;
             values.reduced.extend(self.block.combine(b, gathered, &self.block.lane, turn)?.0);
         }
         if shape.layout == Layout::LongRows && !shape.shared.is_empty() {
@@ -145,7 +145,7 @@ impl Sweep<'_> {
         for (index, pass) in stage.passes(graph).iter().enumerate() {
             let along_row = pass.reductions.iter().copied().filter(|&id| graph.reductions[id].to == Level::ROW);
             sums.0.extend(Sums::start(b, &values, along_row).0);
-            sums = self.pass(b, &mut values, (pass, index == 0), band, sums)?;
+            sums = self.pass(b, &mut values, (pass, index == 0), (band, turn), sums)?;
             for (id, parts) in self.block.combine(b, sums.take(graph, Level::ROW), &self.block.lane, turn)?.0 {
                 if stage.starts.contains(&id) {
                     let target = (&results.partial[&id].0[..], std::slice::from_ref(&self.across));
@@ -194,10 +194,18 @@ impl Sweep<'_> {
         b: &mut Builder,
         values: &mut Values,
         (pass, is_first): (&Pass, bool),
-        band: &Linear,
+        (band, turn): (&Linear, &Linear),
         mut sums: Sums,
     ) -> Result<Sums> {
         let Kernel { shape, geometry, .. } = self.kernel;
+        let scanned = self.scans(values, pass).into_iter().map(|(_, id)| id).collect_vec();
+        let mut before = Sums::start(b, values, scanned.clone());
+        if shape.layout == Layout::Rows {
+            before = self.scan(b, values, pass, before)?;
+        } else if shape.layout == Layout::Spans {
+            let gathered = self.gather(b, values, &scanned, Some(&self.across))?;
+            before = self.block.combine(b, gathered, &self.block.lane, turn)?;
+        }
         let run = |b: &mut Builder, values: &mut Values, sums: &mut Sums| {
             values.compute(b, pass.roots.clone())?;
             sums.add(b, values, &pass.reductions)?;
@@ -217,47 +225,50 @@ impl Sweep<'_> {
                 .try_for_each(|first| values.narrowed(first..first + width).store(b, &pass.stores))
                 .map(|()| sums);
         }
-        if !matches!(shape.layout, Layout::LongRows | Layout::Strided) {
+        if !matches!(shape.layout, Layout::LongRows | Layout::Strided | Layout::Spans) {
             self.turn_round(b, values, pass, band)?;
             return run(b, values, &mut sums).map(|()| sums);
         }
         values.prepare(b, pass.roots.clone(), Level::ROW)?;
-        let last = b.fold(
-            (&self.across, &geometry.chunks),
-            &geometry.across,
-            &sums.flat(),
-            |b, chunk, carried| -> Result<_> {
-                let (mut values, mut sums) = (values.clone(), sums.with(carried));
-                values.columns = self.columns.places(b, &chunk, &self.block.lane, shape.columns);
-                self.use_cache(b, &mut values, pass, &chunk)?;
-                run(b, &mut values, &mut sums).map(|()| sums.flat())
-            },
-        )?;
+        let (first, end, step) = if shape.layout == Layout::Spans {
+            let first = b.multiply(&self.across, &geometry.span);
+            (first.clone(), b.min(&(&first + &geometry.span), &geometry.chunks), 1.into())
+        } else {
+            (self.across.clone(), geometry.chunks.clone(), geometry.across.clone())
+        };
+        let (own, carried) = (sums.flat().len(), [sums.flat(), before.flat()].concat());
+        let last = b.fold((&first, &end), &step, &carried, |b, chunk, carried| -> Result<_> {
+            let (mut values, mut sums) = (values.clone(), sums.with(carried));
+            values.columns = self.columns.places(b, &chunk, &self.block.lane, shape.columns);
+            self.use_cache(b, &mut values, pass, &chunk)?;
+            let before = self.scan(b, &mut values, pass, before.with(&carried[own..]))?;
+            run(b, &mut values, &mut sums).map(|()| [sums.flat(), before.flat()].concat())
+        })?;
         Ok(sums.with(&last))
     }
 
-    /// Combines the partial results of the thread's point that fall to it.
-    fn gather(&self, b: &mut Builder, values: &Values, level: Level) -> Result<Sums> {
+    /// Combines the partial results of the thread's point that fall to it, of those before `end` or else of all.
+    fn gather(&self, b: &mut Builder, values: &Values, ids: &[ReductionId], end: Option<&Linear>) -> Result<Sums> {
         let (Lane { number, count, .. }, mut gathered) = (&self.block.lane, Sums::default());
-        let (point, is_valid) = (values.index(level, (0, 0)), values.is_valid(b, level, (0, 0)));
-        for id in &self.kernel.stage.finishes {
-            let ((buffers, partials), sums) = (&self.kernel.results.partial[id], Sums::start(b, values, [*id]));
+        for id in ids {
+            let ((buffers, all), sums) = (&self.kernel.results.partial[id], Sums::start(b, values, [*id]));
+            let (level, partials) = (self.graph.reductions[*id].to, end.unwrap_or(all));
+            let (point, is_valid) = (values.index(level, (0, 0)), values.is_valid(b, level, (0, 0)));
             let at_a_time = partials.as_constant().map_or(PARTIALS_IN_FLIGHT, |all| all.clamp(1, PARTIALS_IN_FLIGHT));
             let last =
                 b.fold((number, partials), &(count * at_a_time), &sums.flat(), |b, first, so_far| -> Result<_> {
-                    let mut loaded = Vec::new();
-                    for partial in (0..at_a_time).map(|step| &first + &(count * step)) {
+                    let own = (0..at_a_time).map(|step| {
+                        let partial = &first + &(count * step);
                         let exists = b.compare(&partial, Comparison::Below, partials);
-                        let (exists, address) = (b.and(is_valid, exists), [vec![partial, point.clone()]]);
-                        let parts = buffers
-                            .iter()
-                            .map(|&memref| b.load_where(exists, Buffer::new(memref, Kind::Plain), &address));
-                        loaded.push((parts.flatten_ok().collect::<Result<Vec<_>>>()?, exists));
-                    }
-                    let merge = |so_far: Sums, (parts, exists): (Vec<_>, _)| {
-                        so_far.merge(b, self.graph, &sums.with(&parts), exists)
-                    };
-                    Ok(loaded.into_iter().fold(sums.with(so_far), merge).flat())
+                        (b.and(is_valid, exists), [vec![partial, point.clone()]])
+                    });
+                    let own = own.collect_vec();
+                    let loads = own.iter().cartesian_product(buffers);
+                    let loads = loads.map(|(own, &memref)| (own.0, Buffer::new(memref, Kind::Plain), &own.1[..]));
+                    let loaded = b.load_together(is_valid, &loads.collect_vec())?;
+                    let merge =
+                        |so_far: Sums, (parts, &(exists, _))| so_far.merge(b, self.graph, &sums.with(parts), exists);
+                    Ok(loaded.chunks(buffers.len()).zip(&own).fold(sums.with(so_far), merge).flat())
                 })?;
             gathered.0.extend(sums.with(&last).0);
         }

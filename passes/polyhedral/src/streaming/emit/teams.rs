@@ -13,6 +13,7 @@ use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Result};
 use crate::kernel::device::WARP;
 use crate::streaming::graph::{Graph, ReductionId};
+use crate::streaming::shape::TURNS;
 
 /// What a thread knows of its block.
 pub struct Block<'a> {
@@ -34,29 +35,65 @@ impl Block<'_> {
             return Ok(sums);
         }
         let sums = self.butterfly(b, sums, WARP, |b, distance| lane.outnumber(b, distance));
-        let spans_warps = lane.outnumber(b, WARP);
-        let most = lane.count.as_constant().unwrap_or(self.most_threads);
-        let (flat, most_warps) = (sums.flat(), (most as u64).div_ceil(WARP as u64).next_power_of_two() as i64);
+        let (spans_warps, flat) = (lane.outnumber(b, WARP), sums.flat());
         let combined = b.branch(spans_warps, &b.rw.types_of(&flat), |b, spans_warps| -> Result<_> {
             if !spans_warps {
                 return Ok(flat.clone());
             }
-            let [warp, own, warps] =
-                [&self.thread.number, &lane.number, &lane.count].map(|x| b.divide(x, &WARP.into()));
-            let in_warp = b.modulo(&lane.number, &WARP.into());
-            let is_first = b.compare(&in_warp, Comparison::Equal, &0.into());
-            b.when(is_first, |b| self.write(b, &sums, turn, &warp))?;
-            gpu::Barrier::build(&mut b.rw);
-            // Every warp combines those of its team, each lane starting from one of them.
-            let (other, last) = (b.modulo(&lane.number, &most_warps.into()), &warps + -1);
-            let existing = b.min(&other, &last);
-            let of_warp = self.read(b, &sums, turn, &(&(&warp - &own) + &existing));
-            let (exists, nothing) = (b.compare(&other, Comparison::Below, &warps), sums.nothing(b, self.graph).flat());
-            let kept = of_warp.flat().into_iter().zip(nothing).map(|(own, none)| b.choose(exists, own, none));
-            let kept = sums.with(&kept.collect::<Vec<_>>());
-            Ok(self.butterfly(b, kept, most_warps, |_, _| Truth::Known(true)).flat())
+            let warps = b.divide(&lane.count, &WARP.into());
+            self.publish(b, &sums, lane, turn)?;
+            Ok(self.of_warps(b, &sums, lane, turn, &warps).flat())
         })?;
         Ok(sums.with(&combined))
+    }
+
+    /// Gives each thread the results of the lanes before it in its warp, or in its team if that is less, and of all those.
+    pub fn scan_lanes(&self, b: &mut Builder, mut all: Sums) -> (Sums, Sums) {
+        let mut before = all.nothing(b, self.graph);
+        for distance in (0..WARP.ilog2()).map(|bit| 1 << bit) {
+            let (others, is_due) = (shuffled(b, &all, distance), self.lane.outnumber(b, distance));
+            let place = b.modulo(&self.lane.number, &(2 * distance).into());
+            let is_later = b.compare(&distance.into(), Comparison::AtMost, &place);
+            before = before.merge(b, self.graph, &others, is_later);
+            all = all.merge(b, self.graph, &others, is_due);
+        }
+        (before, all)
+    }
+
+    /// From the results of each warp of a team, gives each thread those of the warps before its own, and of all.
+    pub fn scan_warps(&self, b: &mut Builder, sums: Sums) -> Result<(Sums, Sums)> {
+        if !self.lane.are_warps {
+            return Ok((sums.nothing(b, self.graph), sums));
+        }
+        // Scans have a turn of their own, which the last one may still be reading.
+        let turn = &TURNS.into();
+        gpu::Barrier::build(&mut b.rw);
+        self.publish(b, &sums, &self.lane, turn)?;
+        let [before, all] = [&self.lane.number, &self.lane.count].map(|threads| {
+            let warps = b.divide(threads, &WARP.into());
+            self.of_warps(b, &sums, &self.lane, turn, &warps)
+        });
+        Ok((before, all))
+    }
+
+    /// Makes the results of each warp known to the block.
+    fn publish(&self, b: &mut Builder, sums: &Sums, lane: &Lane, turn: &Linear) -> Result<()> {
+        let (warp, in_warp) = (b.divide(&self.thread.number, &WARP.into()), b.modulo(&lane.number, &WARP.into()));
+        let is_first = b.compare(&in_warp, Comparison::Equal, &0.into());
+        b.when(is_first, |b| self.write(b, sums, turn, &warp))?;
+        gpu::Barrier::build(&mut b.rw);
+        Ok(())
+    }
+
+    /// Combines what the first `count` warps of those of `lane` have published, each lane starting from one of them.
+    fn of_warps(&self, b: &mut Builder, like: &Sums, lane: &Lane, turn: &Linear, count: &Linear) -> Sums {
+        let most = lane.count.as_constant().unwrap_or(self.most_threads);
+        let most_warps = (most as u64).div_ceil(WARP as u64).next_power_of_two() as i64;
+        let [warp, own, warps] = [&self.thread.number, &lane.number, &lane.count].map(|x| b.divide(x, &WARP.into()));
+        let other = b.modulo(&lane.number, &most_warps.into());
+        let (existing, counts) = (b.min(&other, &(&warps + -1)), b.compare(&other, Comparison::Below, count));
+        let of_warp = self.read(b, like, turn, &(&(&warp - &own) + &existing)).only_if(b, self.graph, counts);
+        self.butterfly(b, of_warp, most_warps, |_, _| Truth::Known(true))
     }
 
     /// Combines the lanes of each aligned group of `width`, at the distances that are `due`.
@@ -64,8 +101,8 @@ impl Block<'_> {
         for distance in (0..width.ilog2()).map(|bit| 1 << bit) {
             let is_due = due(b, distance);
             if is_due != Truth::Known(false) {
-                let others: Vec<_> = sums.flat().into_iter().map(|value| shuffle(b, value, distance)).collect();
-                sums = sums.merge(b, self.graph, &sums.with(&others), is_due);
+                let others = shuffled(b, &sums, distance);
+                sums = sums.merge(b, self.graph, &others, is_due);
             }
         }
         sums
@@ -121,7 +158,11 @@ impl Block<'_> {
     }
 }
 
-/// The value of the lane whose number differs from this one's in the bit `distance`.
+/// The results of the lane whose number differs from this one's in the bit `distance`.
+fn shuffled(b: &mut Builder, sums: &Sums, distance: i64) -> Sums {
+    sums.with(&sums.flat().into_iter().map(|value| shuffle(b, value, distance)).collect::<Vec<_>>())
+}
+
 fn shuffle(b: &mut Builder, value: Value, distance: i64) -> Value {
     if value.ty(&b.rw) == Type::INDEX {
         let number = arith::IndexCast::emit(&mut b.rw, value, Type::I64);

@@ -112,9 +112,15 @@ impl<'a> Values<'a> {
         self.compute(b, self.missing(roots).into_iter().filter(|&id| nodes[id].level == level))
     }
 
+    /// Makes the loads that `roots` need, but for those whose addresses are still to be computed.
+    pub fn fetch(&mut self, b: &mut Builder, roots: impl IntoIterator<Item = NodeId>) -> Result<()> {
+        let loads = self.missing(roots).into_iter().filter(|&id| self.is_plain_load(id)).collect_vec();
+        self.load(b, &loads, Truth::Known(true))
+    }
+
     pub fn compute(&mut self, b: &mut Builder, roots: impl IntoIterator<Item = NodeId>) -> Result<()> {
         let (missing, nodes) = (self.missing(roots), &self.graph().nodes);
-        self.load(b, &missing.iter().copied().filter(|&id| self.is_plain_load(id)).collect_vec(), Truth::Known(true))?;
+        self.fetch(b, missing.clone())?;
         for id in missing {
             if nodes[id].element().is_some() && !self.nodes.contains_key(&id) {
                 self.load(b, &[id], Truth::Known(true))?;
@@ -165,8 +171,8 @@ impl<'a> Values<'a> {
             Kind::Combine(operation) => arith::combine(&mut b.rw, operation.kind, inputs[0], inputs[1]),
             &Kind::Reduced { reduction, part } => self.reduced[&reduction][self.number(node.level, point)][part],
             &Kind::Wins(order) => sums::wins(b, order, [inputs[0], inputs[1]], inputs[2]),
-            Kind::Load(_) | Kind::Reload(_) | Kind::Carried => {
-                unreachable!("loads are batched, and nothing is carried")
+            Kind::Load(_) | Kind::Reload(_) | Kind::Prefix(_) | Kind::Carried => {
+                unreachable!("loads and scans are made for all points at once, and nothing is carried")
             }
         })
     }
@@ -213,15 +219,17 @@ impl<'a> Values<'a> {
         });
         let (subscripts, home) = (subscripts.collect_vec(), &homes.arrays[&array]);
         let address = home.dims.iter().map(|(dim, first)| b.term(first).map(|first| &subscripts[*dim] - &first));
-        let is_wide = shape.wide.contains(&array);
-        let alignment = if is_wide { self.kernel.shape.width(homes.model.arrays[array].element_bytes) } else { 1 };
+        let alignment = shape.wide.get(&array).copied().unwrap_or(1);
         Ok((home.memref, alignment, address.try_collect()?))
     }
 
     /// Makes these loads in the threads that `want` them.
     pub fn load(&mut self, b: &mut Builder, ids: &[NodeId], want: Truth) -> Result<()> {
         let (nodes, mut batches) = (&self.graph().nodes, Batches::new());
-        // Those of the elements go furthest, so they leave first.
+        // What is loaded along with elements is only for their sake, and a thread without its first point has none.
+        let has_elements = ids.iter().any(|&id| nodes[id].level == Level::ELEMENT);
+        let any = if has_elements { self.is_valid(b, Level::ELEMENT, (0, 0)) } else { Truth::Known(true) };
+        // The elements have furthest to come, so they leave first.
         for &id in ids.iter().sorted_by_key(|&&id| nodes[id].level != Level::ELEMENT) {
             let node = &nodes[id];
             for (number, point) in self.points(node.level).into_iter().enumerate() {
@@ -239,12 +247,12 @@ impl<'a> Values<'a> {
                 batches.entry((memref, alignment, b.and(want, condition))).or_default().push((address, (id, number)));
             }
         }
-        let mut loaded = Vec::new();
-        for ((memref, alignment, condition), accesses) in batches {
-            let (addresses, users): (Vec<_>, Vec<_>) = accesses.into_iter().unzip();
-            let buffer = Buffer { memref, alignment, kind: Memory::Plain };
-            loaded.extend(users.into_iter().zip(b.load_where(condition, buffer, &addresses)?));
-        }
+        let (addresses, users): (Vec<_>, Vec<_>) =
+            batches.values().map(|batch| batch.iter().cloned().unzip::<_, _, Vec<_>, Vec<_>>()).unzip();
+        let loads = batches.keys().zip(&addresses).map(|(&(memref, alignment, condition), addresses)| {
+            (condition, Buffer { memref, alignment, kind: Memory::Plain }, &addresses[..])
+        });
+        let mut loaded = users.concat().into_iter().zip(b.load_together(any, &loads.collect_vec())?).collect_vec();
         loaded.sort_by_key(|&(user, _)| user);
         self.nodes.extend(loaded.into_iter().map(|((id, _), value)| (id, value)).into_group_map());
         Ok(())
