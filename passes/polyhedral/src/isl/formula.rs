@@ -22,6 +22,18 @@ pub fn volume(extents: &[Extent]) -> i64 {
     extents.iter().fold(1, |volume, extent| volume.saturating_mul(extent.length))
 }
 
+/// The conjunctions of `set` that `known` does not rule out.
+pub(super) fn possible_cases(set: &Set, known: &Formula) -> Result<Set> {
+    let (cases, mut possible) = (set.get_basic_set_list()?, Set::empty(set.get_space()?)?);
+    for position in 0..cases.size()? {
+        let case = Set::from_basic_set(cases.get_at(position)?)?;
+        if !case.copy()?.intersect(known.take()?)?.is_empty()? {
+            possible = possible.union(case)?;
+        }
+    }
+    Ok(possible)
+}
+
 impl Formula {
     pub fn always() -> Self {
         Self::build(|| Ok(Set::universe(with_context(Space::unit)?)?))
@@ -63,13 +75,7 @@ impl Formula {
     pub fn given(&self, known: &Self) -> Self {
         Self::build(|| {
             // isl 0.27 overruns a tableau when it simplifies a case that the context rules out.
-            let (cases, mut possible) = (self.get()?.get_basic_set_list()?, Set::empty(self.get()?.get_space()?)?);
-            for position in 0..cases.size()? {
-                let case = Set::from_basic_set(cases.get_at(position)?)?;
-                if !case.copy()?.intersect(known.take()?)?.is_empty()? {
-                    possible = possible.union(case)?;
-                }
-            }
+            let possible = possible_cases(self.get()?, known)?;
             Ok(if possible.plain_is_empty()? { possible } else { possible.gist(known.take()?)? })
         })
     }

@@ -101,7 +101,8 @@ impl Relation {
 
     /// A simpler relation that agrees with this one on the tuples at which `other` starts.
     pub fn given_domain(&self, other: &Self) -> Self {
-        Self::build(|| Ok(self.take()?.gist_domain(other.take()?.domain()?)?))
+        // Coalescing drops the cases that the context rules out: see `Formula::given`.
+        Self::build(|| Ok(self.within_domain(other).take()?.coalesce()?.gist_domain(other.take()?.domain()?)?))
     }
 
     pub fn same_as(&self, other: &Self) -> Result<bool> {

@@ -4,6 +4,7 @@ use std::ops::{Add, Mul, Sub};
 
 use isl_rs::{MultiPwAff, PwAff, Set};
 
+use super::formula::possible_cases;
 use super::{Formula, Result, Var, handle, integer, multi_id, val};
 
 handle! {
@@ -78,7 +79,19 @@ impl Term {
 
     /// A simpler term that agrees with this one wherever `known` holds.
     pub fn given(&self, known: &Formula) -> Self {
-        Self::build(|| Ok(self.take()?.gist(known.take()?)?)).whole()
+        Self::build(|| {
+            // isl drops the pieces that the context rules out, but not the cases of a piece: see `Formula::given`.
+            let (all, term) = (self.take()?.domain()?, self.take()?);
+            let has_cases = all.n_basic_set()? > term.n_piece()?;
+            let term = match has_cases.then(|| possible_cases(&all, known)).transpose()? {
+                Some(possible) if possible.n_basic_set()? < all.n_basic_set()? => {
+                    term.intersect_params(known.take()?)?.coalesce()?
+                }
+                _ => term,
+            };
+            Ok(term.gist(known.take()?)?)
+        })
+        .whole()
     }
 
     /// This term with each variable replaced by its value, one after another.
