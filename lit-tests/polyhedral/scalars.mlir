@@ -93,15 +93,15 @@ func.func @pivots(%n: index, %x: memref<?xi32>) {
   return
 }
 
-// With the most parallel schedule, the distances would need n * n elements of memory.
-// RUN: %check nearest --arg 30 --arg random:30x5 --arg random:30 %on-device
+// With the most parallel schedule, the products would need n * n elements of memory.
+// RUN: %check nearest --arg 30 --arg random:60x5 --arg random:30 %on-device
 // CHECK-LABEL: in @nearest: offloaded along its own loops: with isl's schedule, a temporary would need a copy
 func.func @nearest(%n: index, %P: memref<?x5xf32>, %out: memref<?xf32>) {
   %zero = arith.constant 0.0 : f32
   affine.for %i = 0 to %n {
     affine.for %j = 0 to %n {
       %dot = affine.for %d = 0 to 5 iter_args(%so_far = %zero) -> f32 {
-        %p = affine.load %P[%i, %d] : memref<?x5xf32>
+        %p = affine.load %P[%i + %j, %d] : memref<?x5xf32>
         %q = affine.load %P[%j, %d] : memref<?x5xf32>
         %more = math.fma %p, %q, %so_far : f32
         affine.yield %more : f32

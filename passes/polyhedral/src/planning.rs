@@ -68,6 +68,15 @@ pub fn plan(
         if is_final { as_it_is(model, source, options) } else { best(ir, model, source, options, choices) }
     };
     let mut nest = schedule(model, source)?;
+    if !is_final
+        && let Some(depths) = sequential_depths(model, &nest.schedule).filter(|depths| !depths.is_empty())
+        && let Some(statements) = isl::if_easy(|| model::rename_storage(ir, model, &nest.source.statements)).flatten()
+        && let Ok(freed) = schedule(model, SourceNest { statements, ..nest.source.clone() })
+        && freed.simpler_because.is_none()
+        && sequential_depths(model, &freed.schedule).is_none_or(|fewer| fewer < depths)
+    {
+        nest = freed;
+    }
     let mut sequential = long_sequential(model, &nest.schedule)?;
     if !is_final
         && let Some(statements) = model::split_reductions(ir, model, &nest.source.statements, &sequential)?
@@ -124,7 +133,14 @@ fn best(ir: &Ir, model: &mut Model, source: SourceNest, options: &Options, choic
         }
         budget();
         let schedule = schedule::with_isl(model, &source.statements, &dependences.direct)?;
-        finish(model, source.clone(), schedule, dependences.live_in)
+        let mut schedule = schedule::with_products_in_host_loops(model, schedule, &dependences.direct)?;
+        let results = source.results.iter().map(|&(_, home)| home).collect_vec();
+        finish(model, source.clone(), schedule.clone(), dependences.live_in.clone()).or_else(|why| {
+            schedule = schedule::fuse(model, schedule.clone())?;
+            let oversized = temporaries::oversized(model, &schedule, &results)?;
+            let swept = schedule::with_swept_products(model, &source.statements, &dependences.direct, &oversized)?;
+            finish(model, source.clone(), swept.ok_or(why)?, dependences.live_in)
+        })
     };
     attempt().or_else(|why| Ok(PlannedNest { simpler_because: Some(why), ..as_it_is(model, source, options)? }))
 }
@@ -164,6 +180,17 @@ fn finish(model: &Model, source: SourceNest, schedule: Schedule, live_in: Relati
     let nest = PlannedNest { source, written, is_imported: false, schedule, live_in, simpler_because: None };
     temporaries::place(model, &nest.schedule, &nest.results().collect_vec())?;
     Ok(nest)
+}
+
+/// For each statement that has any, how many of its loops are not spread over the threads, most first. `None` if the
+/// schedule has a relay, whose loops all are, in their way.
+fn sequential_depths(model: &Model, schedule: &Schedule) -> Option<Vec<usize>> {
+    let mut depths = Vec::new();
+    for kernel in nest::leaves(schedule) {
+        let of = |id: &StatementId| model.statements[*id].iterators.len().saturating_sub(kernel.point.len());
+        depths.extend(kernel.relay.is_none().then(|| kernel.statements.keys().map(of))?);
+    }
+    Some(depths.into_iter().filter(|&depth| depth > 0).sorted().rev().collect())
 }
 
 /// The statements of which one thread would run many instances while all others wait.

@@ -137,7 +137,14 @@ impl Kernels {
             let deepest = ids.iter().copied().rev().max_by_key(|&id| model.statements[id].iterators.len()).unwrap_or(0);
             isl::budget(budget);
             let (body, choices) = (Body::new(model, placed.leaf, &placed.loops)?, &choices[nest_of(nests, deepest)]);
-            plans.push(match Contraction::plan(ir, model, &body, &private, choices)? {
+            let mut contraction = match placed.leaf.swept(model, &placed.loops)? {
+                Some(wider) => Contraction::plan(ir, model, (&wider, wider.point.last().copied()), &private, choices)?,
+                None => None,
+            };
+            if contraction.is_none() {
+                contraction = Contraction::plan(ir, model, (&body, None), &private, choices)?;
+            }
+            plans.push(match contraction {
                 Some(contraction) => KernelPlan::Contraction(contraction.into()),
                 None => KernelPlan::Points(Plan::new(model, body, private, choices)?.into()),
             });

@@ -22,6 +22,8 @@ const BULK_RATE: i64 = 48;
 const LATENCY: i64 = 800;
 const BLOCK_ENDS: i64 = 3000;
 pub const LAUNCH: i64 = 5000;
+/// What a thread takes for each result of the row that it sweeps.
+const SWEPT_COLUMN: i64 = 16;
 /// A part of a split loop has at least this many strips.
 const LEAST_STRIPS: i64 = 4;
 /// The coordinates of a bulk copy are 32-bit.
@@ -103,14 +105,16 @@ impl Contraction {
     }
 
     pub fn may_split(&self) -> bool {
-        self.form.state.reorders && (self.form.ragged.is_none() || self.form.is_clipped())
+        self.form.state.reorders && !self.form.is_swept && (self.form.ragged.is_none() || self.form.is_clipped())
     }
 
     pub fn estimate<M: Numbers>(&self, m: &mut M, version: &Version, sizes: &Sizes<M::N>) -> Estimate<M::N> {
         let (shape, one) = (&version.shape, M::N::from(1));
-        let along = [ROWS, COLUMNS].map(|side| m.parts(&sizes.sides[side], &shape.tile[side].into()));
+        let mut along = [ROWS, COLUMNS].map(|side| m.parts(&sizes.sides[side], &shape.tile[side].into()));
+        // A block takes all the tiles that its rows sweep.
+        let turns = if self.form.is_swept { std::mem::replace(&mut along[COLUMNS], one.clone()) } else { one.clone() };
         let mut tiles = m.product(along.iter().chain([&sizes.batch]));
-        if !self.form.is_box {
+        if !self.form.is_box && !self.form.is_swept {
             // A triangle: half the box, and half the diagonal.
             let with_diagonal = m.add(&tiles, &along[ROWS]);
             tiles = m.parts(&with_diagonal, &2.into());
@@ -119,11 +123,8 @@ impl Contraction {
         let last = steps.len() - 1;
         steps[last] = m.parts(&steps[last], &shape.strip.into());
         let strips = m.product(&steps);
-        let mut best = Estimate {
-            cycles: self.cycles(m, version, &tiles, &strips),
-            splits: one.clone(),
-            part: sizes.loops[0].clone(),
-        };
+        let cycles = self.cycles(m, version, &tiles, &strips);
+        let mut best = Estimate { cycles: m.times(&cycles, &turns), splits: one.clone(), part: sizes.loops[0].clone() };
 
         if self.may_split() {
             let idle = m.over(&(self.device.multiprocessors * version.resident).into(), &tiles);
@@ -156,7 +157,10 @@ impl Contraction {
         // One block's results move while another's loops run.
         let bytes = 2 * version.shape.tile[ROWS] * version.shape.tile[COLUMNS] * version.result_bytes;
         let moving = (bytes as f64 / self.device.memory_bytes_per_cycle) as i64 / version.resident.min(2);
-        let parts = [m.times(&strip, strips), m.times(&each, &moving.into()), m.times(&rounds, &BLOCK_ENDS.into())];
+        let sweeping = SWEPT_COLUMN * version.shape.tile[COLUMNS];
+        let (moving, ends) =
+            if self.form.is_swept { (sweeping / SCHEDULERS, LATENCY + sweeping) } else { (moving, BLOCK_ENDS) };
+        let parts = [m.times(&strip, strips), m.times(&each, &moving.into()), m.times(&rounds, &ends.into())];
         parts.iter().fold(0.into(), |sum, part| m.add(&sum, part))
     }
 

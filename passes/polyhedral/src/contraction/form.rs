@@ -64,6 +64,9 @@ pub struct Form {
     pub sides: [Vec<Dim>; 2],
     pub loops: Vec<Dim>,
     pub ragged: Option<Ragged>,
+    /// Whether the columns are the iterations of a loop, along which the statements after the product's loops hand
+    /// values on. Those must then run in order.
+    pub is_swept: bool,
     pub operands: Vec<Operand>,
     /// The operand that each read in the loops is, unless it is part of the state.
     pub streamed: FxHashMap<Reference, usize>,
@@ -119,6 +122,23 @@ impl Phases {
         Some((Self { before, inner, after }, loops))
     }
 
+    /// Whether two values of `counter` conflict only in the statements after the loops, and in no private temporary.
+    fn hands_on_at_the_end(&self, body: &Body, counter: Var, private: &[ArrayId]) -> Result<bool> {
+        let (accesses, other) = (body.accesses().collect_vec(), Term::from(Var::fresh()));
+        let is_at_the_end =
+            |(index, access): (usize, &Access)| self.after.contains(&index) && !private.contains(&access.array);
+        let differs = Formula::always().without(&other.equals(&counter.into()));
+        let pairs = accesses.iter().filter(|&&a| !is_at_the_end(a)).cartesian_product(&accesses);
+        for (&a, &b) in pairs.filter(|(a, b)| a.1.may_conflict(b.1)) {
+            let element = Var::many(a.1.subscripts.len());
+            let [mine, theirs] = [a, b].map(|(index, access)| body.statements[index].touched(access, &element));
+            if !(&(&mine & &theirs.substitute(&[(counter, other.clone())])) & &differs).is_never()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     pub fn outer(&self) -> impl Iterator<Item = usize> {
         self.before.iter().chain(&self.after).copied()
     }
@@ -126,11 +146,21 @@ impl Phases {
 
 impl Form {
     /// The form of a kernel, if it has one. `private` are the temporaries of which each point has its own.
-    pub fn of(ir: &Ir, model: &Model, body: &Body, private: &[ArrayId]) -> Result<Option<Self>> {
+    /// `sweep` is a coordinate that stands for a loop, so that its points need not be independent.
+    pub fn of(ir: &Ir, model: &Model, body: &Body, private: &[ArrayId], sweep: Option<Var>) -> Result<Option<Self>> {
         let Some((phases, loops)) = Phases::of(body) else { return Ok(None) };
         let Some((mut operands, streamed)) = operands(model, body, &phases, &loops, private)? else { return Ok(None) };
-        let Some(sides) = sides(ir, model, body, &mut operands)? else { return Ok(None) };
-        let Some(state) = State::of(ir, model, body, &phases, &streamed, private)? else { return Ok(None) };
+        let Some(sides) = sides(ir, model, body, &mut operands, sweep)? else { return Ok(None) };
+        let Some(mut state) = State::of(ir, model, body, &phases, &streamed, private)? else { return Ok(None) };
+        if let Some(counter) = sweep {
+            if sides[COLUMNS] != [counter]
+                || sides[ROWS].is_empty()
+                || !phases.hands_on_at_the_end(body, counter, private)?
+            {
+                return Ok(None);
+            }
+            state.keep_totals(model, body, &phases, counter)?;
+        }
 
         let (point, active) = (&body.point, &body.active);
         let domain = &body.statements[phases.inner[0]].domain;
@@ -159,6 +189,7 @@ impl Form {
             body: body.clone(),
             sides: [rows, columns],
             ragged: None,
+            is_swept: sweep.is_some(),
             phases,
             runs,
             batch,
@@ -263,7 +294,8 @@ impl Form {
     fn follow_memory(&mut self, ir: &Ir, model: &Model) {
         let is_rigid = self.ragged.is_some();
         let loops = self.loops.iter_mut().filter(|_| self.state.reorders);
-        for dim in self.sides.iter_mut().flatten().chain(loops).filter(|_| !is_rigid) {
+        let free_sides = if self.is_swept { COLUMNS } else { self.sides.len() };
+        for dim in self.sides[..free_sides].iter_mut().flatten().chain(loops).filter(|_| !is_rigid) {
             let slopes = self.operands.iter().filter_map(|operand| operand.slopes.get(&dim.var)).flatten();
             let in_rows: i64 = self.operands.iter().filter_map(|operand| operand.step_in_row(dim.var, ir, model)).sum();
             if in_rows < 0 || in_rows == 0 && slopes.sum::<i64>() < 0 {

@@ -24,7 +24,7 @@ mod versions;
 
 use terrace_core::prelude::{Ir, Type};
 
-use crate::isl::Result;
+use crate::isl::{Result, Var};
 use crate::kernel::device::{Device, instructions};
 use crate::kernel::{Body, Choices};
 use crate::model::{Action, ArrayId, Model};
@@ -52,8 +52,16 @@ pub struct Contraction {
 
 impl Contraction {
     /// `None` if the kernel is no contraction, or no version meets the user's choices.
-    pub fn plan(ir: &Ir, model: &Model, body: &Body, private: &[ArrayId], choices: &Choices) -> Result<Option<Self>> {
-        let Some(form) = Form::of(ir, model, body, private)?.filter(|form| choices.registers && is_worth_tiling(form))
+    /// A `sweep` is as in [`Form`].
+    pub fn plan(
+        ir: &Ir,
+        model: &Model,
+        (body, sweep): (&Body, Option<Var>),
+        private: &[ArrayId],
+        choices: &Choices,
+    ) -> Result<Option<Self>> {
+        let Some(form) =
+            Form::of(ir, model, body, private, sweep)?.filter(|form| choices.registers && is_worth_tiling(form))
         else {
             return Ok(None);
         };

@@ -90,7 +90,14 @@ pub fn operands(
 }
 
 /// The coordinates of the rows and of the columns, each with the one that is contiguous in memory last.
-pub fn sides(ir: &Ir, model: &Model, body: &Body, operands: &mut [Operand]) -> Result<Option<[Vec<Var>; 2]>> {
+/// A `sweep` goes among the columns.
+pub fn sides(
+    ir: &Ir,
+    model: &Model,
+    body: &Body,
+    operands: &mut [Operand],
+    sweep: Option<Var>,
+) -> Result<Option<[Vec<Var>; 2]>> {
     let only = |a: &Operand, b: &Operand| {
         body.point.iter().copied().filter(|&var| a.follows(var) && !b.follows(var)).collect_vec()
     };
@@ -111,7 +118,7 @@ pub fn sides(ir: &Ir, model: &Model, body: &Body, operands: &mut [Operand]) -> R
             contiguous.extend(row.involves(var)?.then_some(var));
         }
     }
-    if sides[ROWS].iter().any(|var| contiguous.first() == Some(var)) {
+    if sides[ROWS].iter().any(|var| sweep.or(contiguous.first().copied()) == Some(*var)) {
         sides.reverse();
     }
     for side in &mut sides {

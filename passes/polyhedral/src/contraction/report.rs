@@ -29,7 +29,7 @@ impl Contraction {
         for register in &form.state.registers {
             let (copy_in, copy_out) = match register.role {
                 Role::Carried { fills, drains, .. } => (fills, drains),
-                role => (role == Role::Held, false),
+                role => (role != Role::Temporary, role == Role::Swept),
             };
             places.push((register.element.array, Memory::Registers { copy_in, copy_out }));
         }
@@ -71,6 +71,7 @@ impl Contraction {
                 "invariant factors leave the sum",
             ),
             (self.may_split(), "the loop is split when tiles are few"),
+            (self.form.is_swept, "a block sweeps its rows, and their results are never stored"),
             (!self.form.state.reorders, "the loop keeps its order"),
             (self.form.ragged.is_some(), "iterations that only part of a tile has are masked"),
         ];

@@ -196,7 +196,8 @@ impl Contraction {
             .map(|route| if route.side.is_some() { 10 + route.bytes } else { 4 })
             .sum::<i64>();
         let intermediate = if self.product.is_some() { 0 } else { (4 * self.operations).min(64) };
-        carried * shape.points_per_thread() + 2 * self.fragment_words(shape) + early + addresses + intermediate + 32
+        let fixed = if self.form.is_swept { 48 } else { 32 };
+        carried * shape.points_per_thread() + 2 * self.fragment_words(shape) + early + addresses + intermediate + fixed
     }
 
     /// How many blocks share a multiprocessor. None do if one does not fit.
@@ -215,7 +216,9 @@ impl Contraction {
             let operations = self.depth(shape) * shape.points_per_thread() * self.operations;
             let is_small = shape.unit != Unit::Scalar || operations <= MOST_STRIP_OPERATIONS;
             let has_slices = self.depth(shape) >= 2 * self.slice(shape);
+            let has_thread_for_each_row = !self.form.is_swept || shape.tile[ROWS] <= shape.threads();
             tile && threads
+                && has_thread_for_each_row
                 && is_small
                 && has_slices
                 && self.shared_bytes(shape) <= choices.shared_bytes
@@ -286,6 +289,6 @@ impl Contraction {
                 && operand.follows(arrangement.strip.var)
         };
         let is_half = arrangement.uses_tensor_cores && arrangement.routes[0].bytes == 2;
-        self.device.has_warpgroups && is_half && form.operands.iter().all(has_map)
+        self.device.has_warpgroups && is_half && !form.is_swept && form.operands.iter().all(has_map)
     }
 }

@@ -29,6 +29,8 @@ pub enum Role {
     },
     /// The loops read it from an array that the kernel does not write there.
     Held,
+    /// The statements after the loops hand it on from each column of a row to the next.
+    Swept,
     /// A scalar that lives within one iteration, or that is not touched in the loops, or that the setup computes.
     Temporary,
 }
@@ -87,6 +89,33 @@ impl State {
     /// The registers that the loops update, by index.
     pub fn carried(&self) -> impl Iterator<Item = usize> {
         self.registers.iter().positions(|register| matches!(register.role, Role::Carried { .. }))
+    }
+
+    /// Gives a register to each array of which the end of a swept point updates one element, the same for all its row.
+    pub fn keep_totals(&mut self, model: &Model, body: &Body, phases: &Phases, counter: Var) -> Result<()> {
+        let all = references(body, &(0..body.statements.len()).collect_vec());
+        'arrays: for (_, uses) in all.into_group_map_by(|&at| access(body, at).array).into_iter().sorted() {
+            let first = access(body, uses[0]);
+            if first.writes || first.involves_any(&[counter])? || !uses.iter().any(|&at| access(body, at).writes) {
+                continue;
+            }
+            for &at in &uses {
+                let is_plain =
+                    phases.after.contains(&at.0) && !self.named.contains_key(&at) && access(body, at).is_regular();
+                if !is_plain || !access(body, at).same_element(first)? {
+                    continue 'arrays;
+                }
+            }
+            let array = &model.arrays[first.array];
+            self.named.extend(uses.into_iter().map(|at| (at, self.registers.len())));
+            self.registers.push(Register {
+                element: first.clone(),
+                ty: array.element,
+                bytes: array.element_bytes,
+                role: Role::Swept,
+            });
+        }
+        Ok(())
     }
 
     /// Finds the register of a reference. Each private scalar has one, and so has each element of the loops.
@@ -185,10 +214,7 @@ impl State {
                 continue;
             }
             let element = Var::many(access(body, a).subscripts.len());
-            let touched = |at: Reference| {
-                let local = &body.statements[at.0];
-                (&local.domain & &access(body, at).touches(&element)).exists(&local.loops)
-            };
+            let touched = |at: Reference| body.statements[at.0].touched(access(body, at), &element);
             if !(&touched(a) & &touched(b)).is_never()? {
                 return Ok(false);
             }

@@ -4,7 +4,7 @@ use itertools::{Itertools, iproduct};
 
 use super::Contraction;
 use super::cost::{LAUNCH, Sizes, Version};
-use super::form::{Dim, ROWS};
+use super::form::{COLUMNS, Dim, ROWS};
 use super::numbers::Known;
 use super::shape::{Shape, Unit};
 
@@ -12,7 +12,8 @@ use super::shape::{Shape, Unit};
 const LEAST_GAIN: f64 = 1.02;
 /// For each doubling of a tile's aspect ratio, since a square suits more of the sizes between the samples.
 const OBLONG_PENALTY: f64 = 0.01;
-/// The samples of an unknown size: with two sides, with one, and of a loop. The large ones come first.
+/// The samples of an unknown size: with two sides, with one that has all the blocks, and of a loop.
+/// The large ones come first.
 const SIDES: [i64; 6] = [20_000, 4000, 1200, 400, 128, 32];
 const ONLY_SIDE: [i64; 4] = [1_000_000, 200_000, 40_000, 3000];
 const LOOPS: [i64; 2] = [4000, 400];
@@ -44,7 +45,8 @@ impl Contraction {
         let (form, arrangement) = (&self.form, &self.arrangement);
         let sizes: &[i64] = if form.sides[ROWS].is_empty() { &ONLY_SIDE } else { &SIDES };
         let outer = arrangement.outer.iter().map(|dim| dim.fixed.unwrap_or(8)).collect_vec();
-        let [rows, columns] = form.sides.each_ref().map(|side| values(side, sizes));
+        let rows = values(&form.sides[ROWS], if form.is_swept { &ONLY_SIDE } else { sizes });
+        let columns = values(&form.sides[COLUMNS], sizes);
         let loops = values(std::slice::from_ref(&arrangement.strip), &LOOPS);
         let sample = |(batch, rows, columns, length): (Sample, Sample, Sample, Sample)| {
             let loops = [&outer[..], &[length.1]].concat();

@@ -178,7 +178,8 @@ impl Arranger<'_> {
             kernel.statements.insert(self.model.add_statements([statement])[0], Place { launch: Vec::new(), point });
             private.extend(group.open_temporaries(self.model, key)?.iter().map(|access| access.array));
         }
-        let Some(mut form) = Form::of(self.ir, self.model, &Body::new(self.model, &kernel, &[])?, &private)? else {
+        let Some(mut form) = Form::of(self.ir, self.model, &Body::new(self.model, &kernel, &[])?, &private, None)?
+        else {
             return Ok(None);
         };
         let statements = form.body.statements.iter().map(|local| Statement {

@@ -99,7 +99,7 @@ impl Block<'_> {
         let array = &self.homes.model.arrays[access.array];
         let mut width = 1;
         for axis in self.plan.mapping.axes.iter().filter(|axis| axis.vector > 1) {
-            let fitting = axis.vector.min(VECTOR_BYTES / array.element_bytes);
+            let fitting = (1_i64 << axis.vector.trailing_zeros()).min(VECTOR_BYTES / array.element_bytes);
             if access.is_regular() && array.allows_vectors(fitting) && access.is_contiguous_along(axis.point)? {
                 width = width.max(fitting);
             }

@@ -49,6 +49,31 @@ impl Body {
         deepest.and_then(|local| local.accesses.last()).map_or(Loc::UNKNOWN, |access| access.loc)
     }
 
+    /// A product is a loop with two operands that change along it, each of which is the same along some coordinate
+    /// that the other follows. Returns the two, each with those of the `coordinates` that only it follows.
+    ///
+    /// What the statement computes does not matter: its points are independent whatever it does. But its accesses must
+    /// all be certain, or its results could not stay in registers.
+    pub fn product_sides(&self, coordinates: &[Var]) -> Result<Option<[(&Access, Vec<Var>); 2]>> {
+        for local in self.statements.iter().filter(|local| local.accesses.iter().all(Access::is_regular)) {
+            let mut operands = Vec::new();
+            for access in local.accesses.iter().filter(|access| !access.writes) {
+                if access.involves_any(&local.loops)? {
+                    operands.push((access, access.followed(coordinates)?));
+                }
+            }
+            for [(a, a_follows), (b, b_follows)] in operands.iter().array_combinations() {
+                let only =
+                    |mine: &[Var], other: &[Var]| mine.iter().copied().filter(|p| !other.contains(p)).collect_vec();
+                let sides = [(*a, only(a_follows, b_follows)), (*b, only(b_follows, a_follows))];
+                if sides.iter().all(|(_, side)| !side.is_empty()) {
+                    return Ok(Some(sides));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// Each access, with the index of its statement.
     pub fn accesses(&self) -> impl Iterator<Item = (usize, &Access)> {
         self.statements.iter().enumerate().flat_map(|(index, local)| local.accesses.iter().map(move |a| (index, a)))
@@ -96,6 +121,11 @@ impl Local {
         let domain = instances.exists(&dropped);
         let accesses = statement.accesses.iter().map(|access| access.substitute(&fixed)).collect();
         Self { id, loops, padded_domain: domain.given(active), domain, fixed, accesses }
+    }
+
+    /// `point -> element`: those that one of its accesses touches.
+    pub fn touched(&self, access: &Access, element: &[Var]) -> Formula {
+        (&self.domain & &access.touches(element)).exists(&self.loops)
     }
 
     /// The most iterations that a point runs of the loop `counter` at a time.

@@ -36,7 +36,8 @@ impl Layout {
         // The dimension along which a thread's own points are neighbours goes last, so that one load serves them.
         let vector_along =
             |slopes: &[i64]| mapping.axes.iter().zip(slopes).filter(|&(_, &s)| s == 1).map(|(a, _)| a.vector).max();
-        let widths = slopes[0].iter().map(|slopes| vector_along(slopes).unwrap_or(1)).collect_vec();
+        let width = |slopes: &Vec<i64>| vector_along(slopes).map_or(1, |points| 1_i64 << points.trailing_zeros());
+        let widths = slopes[0].iter().map(width).collect_vec();
         let innermost =
             (0..=last).filter(|&dim| extents[dim].length > 1).max_by_key(|&dim| widths[dim]).unwrap_or(last);
         let dims =

@@ -3,8 +3,9 @@
 use itertools::{Itertools, izip};
 use serde::Serialize;
 
-use super::body::{Body, Local};
+use super::body::Body;
 use super::device::{MOST_THREADS_IN_Z, VECTOR_BYTES, WARP};
+use super::window::{MOST_UNROLLED_TAPS, Window};
 use crate::isl::{Formula, Result, Term, Var};
 use crate::model::{Access, Model};
 
@@ -92,14 +93,17 @@ const REPEATS: fn(&mut Axis) -> &mut i64 = |axis| &mut axis.repeats;
 impl Mapping {
     pub fn choose(model: &Model, body: &Body, overrides: &Overrides) -> Result<Self> {
         let mut axes = Vec::new();
-        for point in by_contiguity(model, body)? {
+        let coordinates = by_contiguity(model, body)?;
+        for &point in &coordinates {
             let others = body.point.iter().copied().filter(|&other| other != point).collect_vec();
             let extent = body.active.exists(&others).most_values(&[point])?;
             axes.push(Axis { point, block: Var::fresh(), threads: 1, vector: 1, repeats: 1, extent });
         }
         let mut mapping = Self { strategy: Strategy::Sequential, axes, strip: 32 };
-        if let Some(sides) = find_contraction(body, &mapping.axes)? {
+        if let Some(sides) = find_contraction(body, &coordinates)? {
             mapping.tile_contraction(model, body, &sides);
+        } else if let Some(window) = Window::find(model, body, &coordinates)? {
+            mapping.tile_sliding(&window);
         } else if body.statements.iter().any(|local| !local.loops.is_empty()) {
             mapping.tile_looping();
         } else {
@@ -157,6 +161,27 @@ impl Mapping {
     fn tile_looping(&mut self) {
         self.strategy = Strategy::Looping;
         self.spread_threads(if self.axes.len() == 1 { 64 } else { 256 });
+    }
+
+    /// A thread takes neighbouring points, so that each element that it loads from shared memory serves several.
+    fn tile_sliding(&mut self, window: &Window) {
+        /// Odd, so that neighbouring threads are in different banks wherever the window is.
+        const POINTS_OF_A_LONG_WINDOW: i64 = 7;
+        self.strategy = Strategy::Looping;
+        if window.is_unrolled {
+            self.strip = MOST_UNROLLED_TAPS;
+            self.axes[0].grow(VECTOR, (VECTOR_BYTES / window.element_bytes).min(4));
+            match window.axes.get(1) {
+                Some(&second) => self.axes[second].grow(VECTOR, 4),
+                None => self.axes[0].grow(REPEATS, 2),
+            };
+        } else if self.axes[0].room() >= POINTS_OF_A_LONG_WINDOW * WARP {
+            self.axes[0].vector = POINTS_OF_A_LONG_WINDOW;
+        }
+        if self.axes.len() > 1 {
+            self.axes[0].grow(THREADS, 16);
+        }
+        self.spread_threads(128);
     }
 
     fn tile_contraction(&mut self, model: &Model, body: &Body, sides: &[Vec<Var>; 2]) {
@@ -230,45 +255,18 @@ fn by_contiguity(model: &Model, body: &Body) -> Result<Vec<Var>> {
     Ok(ranked.into_iter().sorted().rev().map(|(_, point)| point).collect())
 }
 
-/// A contraction is a loop with two operands that change along it, each of which is the same along some coordinate
-/// that the other follows. Returns those coordinates for each of the two, best first.
-///
-/// What the statement computes does not matter: its points are independent whatever it does. But its
-/// accesses must all be certain, or its results could not stay in registers.
-fn find_contraction(body: &Body, axes: &[Axis]) -> Result<Option<[Vec<Var>; 2]>> {
-    for local in body.statements.iter().filter(|local| local.accesses.iter().all(Access::is_regular)) {
-        let operands = streamed_operands(local, axes)?;
-        for [(a, a_follows), (b, b_follows)] in operands.iter().array_combinations() {
-            let only = |mine: &[Var], other: &[Var]| mine.iter().copied().filter(|p| !other.contains(p)).collect_vec();
-            let mut sides = [(a, only(a_follows, b_follows)), (b, only(b_follows, a_follows))];
-            if sides.iter().any(|(_, side)| side.is_empty()) {
-                continue;
-            }
-            // Neighbouring threads go along the output's rows; the other side is free to follow its operand's.
-            sides.sort_by_key(|(_, side)| axes.iter().position(|axis| axis.point == side[0]));
-            let [(_, first), (operand, mut second)] = sides;
-            for index in 0..second.len() {
-                if operand.is_contiguous_along(second[index])? {
-                    second[..=index].rotate_right(1);
-                }
-            }
-            return Ok(Some([first, second]));
+/// The coordinates of each side of a product, best first.
+fn find_contraction(body: &Body, coordinates: &[Var]) -> Result<Option<[Vec<Var>; 2]>> {
+    let Some(mut sides) = body.product_sides(coordinates)? else {
+        return Ok(None);
+    };
+    // Neighbouring threads go along the output's rows; the other side is free to follow its operand's.
+    sides.sort_by_key(|(_, side)| coordinates.iter().position(|&var| var == side[0]));
+    let [(_, first), (operand, mut second)] = sides;
+    for index in 0..second.len() {
+        if operand.is_contiguous_along(second[index])? {
+            second[..=index].rotate_right(1);
         }
     }
-    Ok(None)
-}
-
-/// The reads that change along the statement's loops, with the coordinates that each follows, in the order of `axes`.
-fn streamed_operands<'a>(local: &'a Local, axes: &[Axis]) -> Result<Vec<(&'a Access, Vec<Var>)>> {
-    let mut operands = Vec::new();
-    for access in local.accesses.iter().filter(|access| !access.writes) {
-        if access.involves_any(&local.loops)? {
-            let mut follows = Vec::new();
-            for axis in axes {
-                follows.extend(access.involves_any(&[axis.point])?.then_some(axis.point));
-            }
-            operands.push((access, follows));
-        }
-    }
-    Ok(operands)
+    Ok(Some([first, second]))
 }

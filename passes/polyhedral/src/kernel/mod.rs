@@ -8,6 +8,7 @@ mod layout;
 mod mapping;
 mod promotion;
 mod staging;
+mod window;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;

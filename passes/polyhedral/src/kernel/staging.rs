@@ -8,7 +8,7 @@ use crate::isl::{Formula, Result, Term, Var};
 use crate::model::{Access, Model};
 use crate::nest::{self, Nest};
 
-/// The most iterations, over all its loops, of a nest that is staged whole.
+/// The most iterations, over all its loops, of a nest that is staged whole, unless a strip has more.
 const MOST_SHORT_ITERATIONS: i64 = 32;
 /// The most 32-bit registers of a thread that hold the next iteration's tiles, counting their padding.
 const MOST_PREFETCHED_WORDS: i64 = 72;
@@ -135,7 +135,9 @@ impl Stager<'_> {
             let mut iterations = 1;
             for &counter in &placed.loops {
                 let trips = self.plan.body.statements[*placed.leaf].trips(counter)?;
-                if trips > self.plan.mapping.strip || iterations * trips > MOST_SHORT_ITERATIONS {
+                if trips > self.plan.mapping.strip
+                    || iterations * trips > MOST_SHORT_ITERATIONS.max(self.plan.mapping.strip)
+                {
                     return Ok(None);
                 }
                 iterations *= trips;

@@ -14,10 +14,12 @@ mod indices;
 mod operands;
 mod privatize;
 mod reductions;
+mod renaming;
 mod reorder;
 mod reversal;
 mod row_totals;
 mod statements;
+mod sums;
 mod updates;
 
 use indexmap::IndexSet;
@@ -34,6 +36,7 @@ pub use extract::{Assumptions, extract};
 pub use indices::{Index, Indices};
 pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
+pub use renaming::rename_storage;
 pub use reorder::reorder;
 pub use reversal::reverse_reductions;
 pub use row_totals::total_by_rows;
@@ -172,8 +175,9 @@ impl Model {
     /// Statements that give the same as those of a nest, with its contractions in their plainest form.
     pub fn simplified(&mut self, ir: &Ir, nest: &[StatementId]) -> Result<Vec<StatementId>> {
         let mut statements = nest.iter().map(|&id| self.statements[id].clone()).collect();
-        let has_changed =
-            carries::merge_carried(self, &mut statements)? | operands::hoist_operands(ir, self, &mut statements)?;
+        let has_changed = carries::merge_carried(self, &mut statements)?
+            | sums::separate_sums(ir, self, &mut statements)?
+            | operands::hoist_operands(ir, self, &mut statements)?;
         Ok(if has_changed { self.add_statements(statements) } else { nest.to_vec() })
     }
 
@@ -297,6 +301,11 @@ impl Access {
 
     pub fn involves_any(&self, vars: &[Var]) -> Result<bool> {
         self.known_subscripts().map(|subscript| subscript.involves_any(vars)).fold_ok(false, |any, one| any || one)
+    }
+
+    /// Those of `vars` on which a subscript depends.
+    pub fn followed(&self, vars: &[Var]) -> Result<Vec<Var>> {
+        vars.iter().filter_map(|&var| self.involves_any(&[var]).map(|does| does.then_some(var)).transpose()).collect()
     }
 
     /// Whether the two have the same subscripts of one array.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{Access, Action, ArrayId, Model, Origin, SourceNest, StatementId};
 use crate::dependences::{Accesses, access_relation};
-use crate::isl::{Result, Term, Tuple, Var};
+use crate::isl::{Formula, Relation, Result, Term, Tuple, Var};
 use crate::nest::{self, Nest};
 
 /// The most elements of an array that each thread may keep a copy of.
@@ -34,7 +34,7 @@ impl Privatizer<'_> {
                 let users = self.model.accesses(&statements).filter(|(_, access)| access.array == array);
                 let users = users.map(|(id, _)| id).dedup().collect_vec();
                 if let Some(shape) = self.reused_shape(array, &users, *counter)?
-                    && let Some(loops) = self.loops_around_live_ranges(array, &users, depth)?
+                    && let Some(loops) = loops_around_live_ranges(self.model, array, &users, depth)?
                 {
                     self.expand(array, &users, shape, depth, loops)?;
                 }
@@ -63,23 +63,6 @@ impl Privatizer<'_> {
         Ok(elements.is_some_and(|elements| elements <= MOST_PRIVATE_ELEMENTS).then_some(shape))
     }
 
-    /// The most loops, more than `depth`, such that each value is read only in the iteration of them that wrote it.
-    fn loops_around_live_ranges(&self, array: ArrayId, users: &[StatementId], depth: usize) -> Result<Option<usize>> {
-        let flow = Accesses::selected(self.model, users, |access| access.array == array).flow()?;
-        if !flow.unsourced.is_empty()? {
-            return Ok(None);
-        }
-        let iterators = |id: StatementId| &self.model.statements[id].iterators;
-        let is_common =
-            |loops: &usize| users.iter().all(|&id| iterators(id).get(..*loops) == Some(&iterators(users[0])[..*loops]));
-        for loops in (depth + 1..=iterators(users[0]).len()).rev().filter(is_common) {
-            if flow.dependences.apart_in(&self.model.iteration(users, &iterators(users[0])[..loops])).is_empty()? {
-                return Ok(Some(loops));
-            }
-        }
-        Ok(None)
-    }
-
     fn expand(
         &mut self,
         array: ArrayId,
@@ -105,23 +88,19 @@ impl Privatizer<'_> {
 
         for &id in users {
             let mut statement = model.statements[id].clone();
-            let mut last_writes = Vec::new();
+            let mut kept = Vec::new();
             for (index, access) in statement.accesses.iter_mut().enumerate().filter(|(_, access)| access.array == array)
             {
                 if access.writes && is_live {
-                    let overwritten = accesses.overwrites(&access_relation(model, id, access)).together_in(&outer);
-                    let last = statement
-                        .domain
-                        .without(&overwritten.reversed().reaches(Tuple::Statement(id), &statement.iterators));
-                    last_writes
-                        .extend((!last.is_never()?).then(|| (index, Access { only: Some(last), ..access.clone() })));
+                    let last = last_writes(model, id, access, &accesses, &outer);
+                    kept.extend((!last.is_never()?).then(|| (index, Access { only: Some(last), ..access.clone() })));
                 }
                 let expansion = counters.iter().map(|&counter| Some(counter.into()));
                 (access.array, access.subscripts) =
                     (copy, expansion.chain(access.subscripts[own..].iter().cloned()).collect());
             }
             // No access of the statement reads the array any more, so these can wait until its end.
-            for (index, access) in last_writes {
+            for (index, access) in kept {
                 let stored = |action: &Action| match *action {
                     Action::Store { access, value } if access == index => {
                         Some(Action::Store { access: statement.accesses.len(), value })
@@ -135,4 +114,40 @@ impl Privatizer<'_> {
         }
         Ok(())
     }
+}
+
+/// The most loops, more than `depth`, such that each value is read only in the iteration of them that wrote it.
+pub(super) fn loops_around_live_ranges(
+    model: &Model,
+    array: ArrayId,
+    users: &[StatementId],
+    depth: usize,
+) -> Result<Option<usize>> {
+    let flow = Accesses::selected(model, users, |access| access.array == array).flow()?;
+    if !flow.unsourced.is_empty()? {
+        return Ok(None);
+    }
+    let iterators = |id: StatementId| &model.statements[id].iterators;
+    let is_common =
+        |loops: &usize| users.iter().all(|&id| iterators(id).get(..*loops) == Some(&iterators(users[0])[..*loops]));
+    for loops in (depth + 1..=iterators(users[0]).len()).rev().filter(is_common) {
+        if flow.dependences.apart_in(&model.iteration(users, &iterators(users[0])[..loops])).is_empty()? {
+            return Ok(Some(loops));
+        }
+    }
+    Ok(None)
+}
+
+/// The instances of a statement whose `write` is the last of these `accesses` to its element, in an `outer` iteration.
+pub(super) fn last_writes(
+    model: &Model,
+    id: StatementId,
+    write: &Access,
+    accesses: &Accesses,
+    outer: &Relation,
+) -> Formula {
+    let (statement, overwritten) = (&model.statements[id], accesses.overwrites(&access_relation(model, id, write)));
+    statement
+        .domain
+        .without(&overwritten.together_in(outer).reversed().reaches(Tuple::Statement(id), &statement.iterators))
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Kernel, Schedule};
+use super::{Kernel, Schedule, products};
 use crate::dependences::Accesses;
 use crate::isl::{Relation, Result, Term, Var};
 use crate::model::Model;
@@ -29,9 +29,12 @@ fn fuse_inside(model: &Model, schedule: Schedule, host: &[Var]) -> Result<Schedu
                     && let Some(order) = alignment(model, last, &next, host)?
                 {
                     let mut joined = last.clone();
-                    for (id, mut place) in next.statements {
+                    for (id, mut place) in next.statements.clone() {
                         place.point = order.iter().map(|&coordinate| place.point[coordinate].clone()).collect();
                         joined.statements.insert(id, place);
+                    }
+                    if products::are_better_apart(model, [last, &next], &joined, host)? {
+                        break;
                     }
                     fused.pop();
                     next = joined;

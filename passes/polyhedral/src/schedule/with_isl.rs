@@ -17,15 +17,16 @@ pub fn with_isl(model: &Model, statements: &[StatementId], dependences: &Relatio
     if tree.skew() > MOST_SKEW {
         return Err(Refusal::new("loops are skewed so far that nearly all launches would be empty"));
     }
-    Ok(Converter { edges: dependences.edges()? }.convert(&tree, &Launches::new()))
+    Ok(Converter { model, edges: dependences.edges()? }.convert(&tree, &Launches::new()))
 }
 
-struct Converter {
+struct Converter<'a> {
+    model: &'a Model,
     /// The pairs of statements of which the second has an instance that depends on the first.
     edges: BTreeSet<(StatementId, StatementId)>,
 }
 
-impl Converter {
+impl Converter<'_> {
     fn convert(&self, tree: &Tree, launches: &Launches) -> Schedule {
         match tree {
             Tree::Leaf(statements) => vec![sequential(launches, statements)],
@@ -51,6 +52,15 @@ impl Converter {
         vec![host_loop(launches, self.host_loops(band, member + 1, child, &inner))]
     }
 
+    /// Where some statements go among the others. The start of a sum waits for its loop, to be fused with it.
+    fn turn(&self, ids: &[StatementId]) -> (StatementId, StatementId) {
+        let depth = |id: StatementId| self.model.statements[id].iterators.len();
+        let first_user = self.edges.iter().find(|&&(source, sink)| ids == [source] && sink != source);
+        let only_writes = self.model.accesses(ids).all(|(_, access)| access.writes);
+        let sum = first_user.filter(|&&(start, user)| only_writes && depth(user) > depth(start));
+        (sum.map_or(ids[0], |&(_, user)| user), ids[0])
+    }
+
     /// isl puts independent parts in any order. The source's tends to keep together what is worth fusing.
     fn like_the_source(&self, parts: impl Iterator<Item = Nest<Kernel>>) -> Schedule {
         let mut left = parts.map(|part| (statements(std::slice::from_ref(&part)), part)).collect_vec();
@@ -60,7 +70,7 @@ impl Converter {
                 let earlier = left[..index].iter().flat_map(|(ids, _)| ids);
                 earlier.cartesian_product(&left[index].0).all(|(&source, &sink)| !self.edges.contains(&(source, sink)))
             };
-            let next = (0..left.len()).sorted_by_key(|&index| left[index].0[0]).find(is_ready).unwrap_or(0);
+            let next = (0..left.len()).sorted_by_key(|&index| self.turn(&left[index].0)).find(is_ready).unwrap_or(0);
             ordered.push(left.remove(next).1);
         }
         ordered

@@ -1,6 +1,6 @@
 //! One version of a contraction: its grid, and what a block does from its first load to its last store.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use terrace_base::memref;
 use terrace_core::prelude::{Type, Value};
 use terrace_gpu::{AddressSpace, Barrier};
@@ -13,7 +13,7 @@ use crate::contraction::form::{COLUMNS, ROWS, vars};
 use crate::contraction::numbers::Numbers;
 use crate::contraction::shape::{Memory, Shape, Unit};
 use crate::contraction::state::Role;
-use crate::emit::grid::BlockShape;
+use crate::emit::grid::{BlockShape, Running};
 use crate::emit::linear::Linear;
 use crate::emit::memory::{Address, Buffer, Kind};
 use crate::emit::{Builder, Truth};
@@ -48,12 +48,13 @@ pub fn launch(b: &mut Builder, problem: &Problem, version: &Version, split: &Spl
     let tiles = [ROWS, COLUMNS].map(|side| b.parts(&problem.totals[side], &shape.tile[side].into()));
     let groups = b.parts(&tiles[ROWS], &ROWS_OF_A_GROUP.into());
     let group = b.parts(&tiles[ROWS], &groups);
-    let mut grid = vec![group.clone(), tiles[COLUMNS].clone(), groups, split.count.clone()];
+    let across = if plan.form.is_swept { 1.into() } else { tiles[COLUMNS].clone() };
+    let mut grid = vec![group.clone(), across, groups, split.count.clone()];
     grid.extend(counts(&problem.batch).into_iter().rev());
 
-    b.launch(&grid, &buffers(b, problem, version), |b, running| {
-        let [in_group, column, which_group, part, batch @ ..] = &running.block[..] else { unreachable!() };
-        let tile = [&b.multiply(which_group, &group) + in_group, column.clone()];
+    let run_tile = |b: &mut Builder, running: &Running, column: Linear| {
+        let [in_group, _, which_group, part, batch @ ..] = &running.block[..] else { unreachable!() };
+        let tile = [&b.multiply(which_group, &group) + in_group, column];
         let windows = [ROWS, COLUMNS].map(|side| {
             let length = shape.tile[side];
             Window::new(b, &problem.sides[side], &problem.totals[side], &tile[side] * length, length)
@@ -92,6 +93,10 @@ pub fn launch(b: &mut Builder, problem: &Problem, version: &Version, split: &Spl
             }?;
             block.end(b, &ends, split, part)
         })
+    };
+    b.launch(&grid, &buffers(b, problem, version), |b, running| match plan.form.is_swept {
+        true => b.rolled((&0.into(), &(&tiles[COLUMNS] + -1)), |b, column| run_tile(b, &running, column)),
+        false => run_tile(b, &running, running.block[1].clone()),
     })
 }
 
@@ -177,10 +182,19 @@ impl Block<'_> {
         Ok(b.and(in_box, has_point))
     }
 
-    /// Where each of the thread's points is in a tile of results.
-    fn results(&self, (start, row): (i64, i64)) -> Vec<Address> {
-        let points = self.positions[ROWS].iter().cartesian_product(&self.positions[COLUMNS]);
-        points.map(|(r, c)| vec![&(&(r * row) + c) + start]).collect()
+    /// For each carried register, its tile of results in shared memory, and the addresses of these rows and columns.
+    pub fn results(&self, b: &mut Builder, places: &[[Linear; 2]]) -> Vec<(Buffer, Vec<Address>)> {
+        let plan = self.problem.plan;
+        let tile = |(register, &(start, row)): (usize, &(i64, i64))| {
+            let addresses = places.iter().map(|[r, c]| vec![&(&(r * row) + c) + start]).collect();
+            (self.shared_as(b, plan.working_type(register)), addresses)
+        };
+        plan.form.state.carried().zip(&self.memory.results).map(tile).collect()
+    }
+
+    /// The row and the column of each of the thread's points.
+    fn places(&self) -> Vec<[Linear; 2]> {
+        iproduct!(&self.positions[ROWS], &self.positions[COLUMNS]).map(|(r, c)| [r.clone(), c.clone()]).collect()
     }
 
     /// Gives the carried registers their first values.
@@ -191,16 +205,13 @@ impl Block<'_> {
             ends.start_tile(b, self)?;
             Barrier::build(&mut b.rw);
         }
-        for (register, &tile) in state.carried().zip(&self.memory.results) {
+        for (register, (tile, addresses)) in state.carried().zip(self.results(b, &self.places())) {
             let ty = plan.working_type(register);
             let values = match state.registers[register].role {
                 Role::Carried { operation: Some(operation), .. } if state.reorders => {
                     vec![b.constant(operation.identity(ty.0, &b.rw).expect("the state has checked")); points.len()]
                 }
-                _ => {
-                    let shared = self.shared_as(b, ty);
-                    b.load(shared, &self.results(tile))
-                }
+                _ => b.load(tile, &addresses),
             };
             b.store(self.registers[register], &points, &values);
         }
@@ -213,12 +224,16 @@ impl Block<'_> {
     /// The results go through shared memory, so that a short loop stores them in whole rows whatever their layout was.
     fn end(&self, b: &mut Builder, ends: &Ends, split: &Split, part: &Linear) -> Result<()> {
         let plan = self.problem.plan;
-        for (register, &tile) in plan.form.state.carried().zip(&self.memory.results) {
+        for (register, (tile, addresses)) in plan.form.state.carried().zip(self.results(b, &self.places())) {
             let values = b.load(self.registers[register], &self.all_points());
-            let shared = self.shared_as(b, plan.working_type(register));
-            b.store(shared, &self.results(tile), &values);
+            b.store(tile, &addresses, &values);
         }
         Barrier::build(&mut b.rw);
+        if plan.form.is_swept {
+            ends.sweep_tile(b, self)?;
+            Barrier::build(&mut b.rw);
+            return Ok(());
+        }
         b.branch(split.is_needed, &[], |b, is_split| {
             if is_split { ends.save_tile(b, self, split, part) } else { ends.finish_tile(b, self) }.map(|()| Vec::new())
         })?;

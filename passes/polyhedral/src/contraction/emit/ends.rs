@@ -87,7 +87,7 @@ impl Problem<'_> {
     }
 
     /// Whether a point of the box is active.
-    fn is_active(&self, b: &mut Builder, slot: &Slot) -> Result<Truth> {
+    pub fn is_active(&self, b: &mut Builder, slot: &Slot) -> Result<Truth> {
         let form = &self.plan.form;
         if form.is_box {
             return Ok(Truth::Known(true));
@@ -119,21 +119,34 @@ impl Ends<'_> {
         b.store(self.registers[register], &addresses, values);
     }
 
+    /// Loads a register from its array.
+    pub fn fill(&self, b: &mut Builder, register: usize, slots: &[Slot]) -> Result<()> {
+        let (array, addresses) = self.problem.in_array(b, register, slots)?;
+        let values = b.load(array, &addresses);
+        self.set(b, register, slots, &values);
+        Ok(())
+    }
+
+    /// Stores a register in its array.
+    pub fn drain(&self, b: &mut Builder, register: usize, slots: &[Slot]) -> Result<()> {
+        let (values, (array, addresses)) = (self.get(b, register, slots), self.problem.in_array(b, register, slots)?);
+        b.store(array, &addresses, &values);
+        Ok(())
+    }
+
     /// Does all that the source does in front of the loops.
     fn start(&self, b: &mut Builder, slots: &[Slot]) -> Result<()> {
         let form = &self.problem.plan.form;
         for (index, register) in form.state.registers.iter().enumerate() {
             if matches!(register.role, Role::Carried { fills: true, .. }) {
-                let (array, addresses) = self.problem.in_array(b, index, slots)?;
-                let values = b.load(array, &addresses);
-                self.set(b, index, slots, &values);
+                self.fill(b, index, slots)?;
             }
         }
         self.statements(b, &form.phases.before, slots)
     }
 
     /// Does all that is left when the loops have given their `results`.
-    fn finish(&self, b: &mut Builder, slots: &[Slot], results: &Carried) -> Result<()> {
+    pub fn finish(&self, b: &mut Builder, slots: &[Slot], results: &Carried) -> Result<()> {
         let form = &self.problem.plan.form;
         if form.state.reorders {
             self.start(b, slots)?;
@@ -145,8 +158,7 @@ impl Ends<'_> {
         self.statements(b, &form.phases.after, slots)?;
         for (index, register) in form.state.registers.iter().enumerate() {
             if matches!(register.role, Role::Carried { drains: true, .. }) {
-                let (values, (array, addresses)) = (self.get(b, index, slots), self.problem.in_array(b, index, slots)?);
-                b.store(array, &addresses, &values);
+                self.drain(b, index, slots)?;
             }
         }
         Ok(())
@@ -255,18 +267,8 @@ impl Ends<'_> {
         })
     }
 
-    /// For each carried register, its tile of results in shared memory and the addresses of a batch there.
-    fn in_tile(&self, b: &mut Builder, block: &Block, batch: &Batch) -> Vec<(Buffer, Vec<Address>)> {
-        let plan = self.problem.plan;
-        let tile = |(register, &(start, row)): (usize, &(i64, i64))| {
-            let addresses = batch.places.iter().map(|[r, c]| vec![&(&(r * row) + c) + start]).collect();
-            (Buffer { alignment: 1, ..block.shared_as(b, plan.working_type(register)) }, addresses)
-        };
-        plan.form.state.carried().zip(&block.memory.results).map(tile).collect()
-    }
-
     fn results(&self, b: &mut Builder, block: &Block, batch: &Batch) -> Carried {
-        self.in_tile(b, block, batch).into_iter().map(|(tile, addresses)| b.load(tile, &addresses)).collect()
+        block.results(b, &batch.places).into_iter().map(|(tile, addresses)| b.load(tile, &addresses)).collect()
     }
 
     /// Puts the values that the loops start from in the tile of results. Inactive points start from zero.
@@ -276,7 +278,7 @@ impl Ends<'_> {
             if is_active {
                 self.start(b, &batch.slots)?;
             }
-            for (register, (tile, addresses)) in state.carried().zip(self.in_tile(b, block, batch)) {
+            for (register, (tile, addresses)) in state.carried().zip(block.results(b, &batch.places)) {
                 let values = if is_active {
                     self.get(b, register, &batch.slots)
                 } else {

@@ -6,6 +6,7 @@ mod ends;
 mod pipeline;
 mod scalar;
 mod source;
+mod sweep;
 mod warp;
 mod warpgroup;
 mod window;

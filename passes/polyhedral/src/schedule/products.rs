@@ -1,0 +1,159 @@
+//! Shapes kernels so that the matrix products in a nest become contractions, which are many times as fast as any other
+//! way to run them. Nothing here answers for legality: the schedule is checked as any other is.
+
+use itertools::Itertools;
+
+use super::{Kernel, Launches, Schedule, band, kernel, with_isl};
+use crate::dependences::Accesses;
+use crate::isl::{Relation, Result, Term, Var};
+use crate::kernel::Body;
+use crate::model::{ArrayId, Model, StatementId};
+use crate::nest::{self, Nest};
+use crate::refusal;
+
+impl Kernel {
+    /// How many loops each point runs around the deepest statement, inside `host` loops of the host.
+    fn inner_loops(&self, model: &Model, host: usize) -> usize {
+        let deepest = self.statements.keys().map(|&id| model.statements[id].iterators.len()).max().unwrap_or(0);
+        deepest.saturating_sub(self.point.len() + host)
+    }
+
+    /// The outermost loop that is around all the statements and in no coordinate, if there are more loops inside it.
+    fn outer_loop(&self, model: &Model, host: usize) -> Result<Option<Var>> {
+        if self.relay.is_some() || self.point.is_empty() || self.inner_loops(model, host) < 2 {
+            return Ok(None);
+        }
+        for counter in common_loops(model, &self.ids()) {
+            let mut terms = self.statements.values().flat_map(|place| place.launch.iter().chain(&place.point));
+            if !terms.try_fold(false, |any, term| -> Result<_> { Ok(any || term.involves(counter)?) })? {
+                return Ok(Some(counter));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the kernel would run if its outer loop were one more coordinate, the last, where that makes it a product.
+    /// The loop then *sweeps* the rows of the product, as a search for the nearest point does.
+    pub fn swept(&self, model: &Model, host: &[Var]) -> Result<Option<Body>> {
+        let Some(counter) = self.outer_loop(model, host.len())? else { return Ok(None) };
+        let mut wider = self.clone();
+        wider.point.push(Var::fresh());
+        wider.statements.values_mut().for_each(|place| place.point.push(counter.into()));
+        let body = Body::new(model, &wider, host)?;
+        let is_swept = body.product_sides(&body.point)?.is_some_and(|sides| {
+            let results = body.accesses().filter(|&(index, a)| a.writes && !body.statements[index].loops.is_empty());
+            let (last, results) = (&wider.point[self.point.len()..], results.collect_vec());
+            sides.iter().any(|(_, side)| side == last)
+                && results.iter().all(|(_, result)| result.involves_any(last).unwrap_or(false))
+        });
+        Ok(is_swept.then_some(body))
+    }
+
+    fn has_product(&self, model: &Model, host: &[Var]) -> Result<bool> {
+        if self.relay.is_some() || self.point.len() < 2 || self.inner_loops(model, host.len()) == 0 {
+            return Ok(false);
+        }
+        let body = Body::new(model, self, host)?;
+        Ok(body.product_sides(&body.point)?.is_some())
+    }
+}
+
+fn common_loops(model: &Model, statements: &[StatementId]) -> Vec<Var> {
+    let is_around = |counter: &&Var| statements.iter().all(|&id| model.statements[id].iterators.contains(counter));
+    model.statements[statements[0]].iterators.iter().filter(is_around).copied().collect()
+}
+
+/// Whether fusing `parts` into `joined` would spoil a contraction, which has one nest of loops and knows its results by
+/// one name.
+pub(super) fn are_better_apart(model: &Model, parts: [&Kernel; 2], joined: &Kernel, host: &[Var]) -> Result<bool> {
+    let looping = parts.into_iter().filter(|part| part.inner_loops(model, host.len()) > 0).collect_vec();
+    for part in &looping {
+        if part.swept(model, host)?.is_some() || looping.len() > 1 && part.has_product(model, host)? {
+            return Ok(true);
+        }
+    }
+    if looping.len() != 1 || joined.point.len() < 2 {
+        return Ok(false);
+    }
+    let body = Body::new(model, joined, host)?;
+    let (ends, inner): (Vec<_>, Vec<_>) =
+        body.accesses().partition(|&(index, _)| body.statements[index].loops.is_empty());
+    for ((_, result), (_, other)) in inner.iter().filter(|(_, access)| access.writes).cartesian_product(&ends) {
+        if result.array == other.array && !result.same_element(other)? {
+            return Ok(body.product_sides(&body.point)?.is_some());
+        }
+    }
+    Ok(false)
+}
+
+/// Moves a kernel's outer loop to the host where each of its iterations is then a product, as in a recurrent layer.
+pub fn with_products_in_host_loops(
+    model: &Model,
+    schedule: Schedule,
+    dependences: &Relation,
+) -> refusal::Result<Schedule> {
+    let hoisted = |nest: Nest<Kernel>| -> refusal::Result<_> {
+        let Nest::Leaf(whole) = &nest else { return Ok(nest) };
+        let Some(counter) = whole.outer_loop(model, 0)?.filter(|_| whole.inner_loops(model, 0) > 2) else {
+            return Ok(nest);
+        };
+        if whole.has_product(model, &[])? {
+            return Ok(nest);
+        }
+        let ids = whole.ids();
+        let inside = dependences.together_in(&model.iteration(&ids, &[counter]));
+        let mut body = with_isl(model, &ids, &inside)?;
+        let (host, counter) = (Var::fresh(), Term::from(counter));
+        for part in &mut body {
+            let Nest::Leaf(part) = part else { return Ok(nest) };
+            part.fix(&counter)?;
+        }
+        let has_product =
+            nest::leaves(&body).map(|part| part.has_product(model, &[host])).fold_ok(false, |a, b| a || b);
+        Ok(if has_product? { Nest::Loop(host, body) } else { nest })
+    };
+    schedule.into_iter().map(hoisted).collect()
+}
+
+impl Kernel {
+    /// Makes `counter` the host's, and drops the coordinate that it was.
+    fn fix(&mut self, counter: &Term) -> Result<()> {
+        for coordinate in (0..self.point.len()).rev() {
+            let mut values = self.statements.values().map(|place| place.point[coordinate].same_as(counter));
+            if values.fold_ok(true, |all, same| all && same)? {
+                self.point.remove(coordinate);
+                self.statements.values_mut().for_each(|place| _ = place.point.remove(coordinate));
+            }
+        }
+        self.statements.values_mut().for_each(|place| place.launch.push(counter.clone()));
+        Ok(())
+    }
+}
+
+/// A schedule in which the statements that share the `temporaries` stay in one kernel, if those are
+/// [swept](Kernel::swept) products, whose results would be too many to store.
+pub fn with_swept_products(
+    model: &Model,
+    statements: &[StatementId],
+    dependences: &Relation,
+    temporaries: &[ArrayId],
+) -> refusal::Result<Option<Schedule>> {
+    let ties = Accesses::selected(model, statements, |access| temporaries.contains(&access.array)).conflicts();
+    let mut schedule = Schedule::new();
+    for group in band::components(statements, &Relation::union([dependences.clone(), ties.reversed()]))? {
+        let whole = model.iteration(&group, &[]);
+        if ties.together_in(&whole).is_empty()? {
+            schedule.extend(with_isl(model, &group, &dependences.together_in(&whole))?);
+            continue;
+        }
+        let (conflicts, mut point) = (Accesses::of(model, &group).conflicts(), Vec::new());
+        for counter in common_loops(model, &group) {
+            point.extend(conflicts.apart_in(&model.iteration(&group, &[counter])).is_empty()?.then(|| counter.into()));
+        }
+        match kernel(&Launches::new(), &group, |_| point.clone()) {
+            Nest::Leaf(tied) if tied.swept(model, &[])?.is_some() => schedule.push(Nest::Leaf(tied)),
+            _ => return Ok(None),
+        }
+    }
+    Ok(Some(schedule))
+}
