@@ -119,10 +119,10 @@ class WavefrontGenerator(Generator):
         )
 
     def elimination(self) -> None:
-        """A solve or a factorisation, or a batch of them."""
+        """A solve, a factorisation or a closure, or a batch of them."""
         counts = [self.size(self.rng.choice([0, 1, 2, 2, 3])) for _ in range(self.rng.choice([0, 0, 0, 0, 1, 1, 2]))]
         with self.nest(counts) as problem:
-            attributes = self.rng.choices([self.solve, self.factorisation], [3, 2])[0](list(problem))
+            attributes = self.rng.choices([self.solve, self.factorisation, self.closure], [3, 2, 1])[0](list(problem))
         self.steer(attributes)
 
     def solve(self, problem: Point) -> str:
@@ -193,20 +193,24 @@ class WavefrontGenerator(Generator):
                     self.finish(a(i, i), a(i, i))
         return f"terrace.side = {self.rng.choice([8, 8, 16, 32])}, terrace.panel = {self.rng.choice([1, 2])}"
 
-    def closure(self) -> None:
+    def closure(self, problem: Point) -> str:
         bounds = Range([Index.of(self.rng.choice([0, 0, 1]))], [self.size(self.rng.choice(SIDES))])
-        matrices, order = [self.new(2) for _ in range(self.rng.choice([1, 1, 2]))], self.rng.choice([1, -1])
+        matrices, order = (
+            [self.new(len(problem) + 2) for _ in range(self.rng.choice([1, 1, 2]))],
+            self.rng.choice([1, -1]),
+        )
         with self.loop(bounds) as k, self.loop(bounds) as i, self.loop(bounds) as j:
-            values = [self.load(self.rng.choice(matrices), at[::order]) for at in ([i, k], [k, j])]
+            values = [self.load(self.rng.choice(matrices), problem + at[::order]) for at in ([i, k], [k, j])]
             values += [self.load(self.new(1), [k])] if self.chance(0.2) else []
             for matrix in matrices:
-                self.assign(matrix, [i, j][::order], [self.load(matrix, [i, j][::order]), *values])
-        self.steer(f"terrace.side = {self.rng.choice([8, 16, 32])}")
+                own = problem + [i, j][::order]
+                self.assign(matrix, own, [self.load(matrix, own), *values])
+        return f"terrace.side = {self.rng.choice([8, 16, 32])}"
 
 
 def generate(seed: int) -> str:
     g = WavefrontGenerator(random.Random(seed))
-    g.rng.choices([g.recurrence, g.elimination, g.closure], [5, 5, 1])[0]()
+    g.rng.choices([g.recurrence, g.elimination], [5, 6])[0]()
     return g.text()
 
 

@@ -17,7 +17,7 @@ pub struct Batch {
 }
 
 /// The problems of a batch, as the host has counted them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Problems(Vec<(Var, Span)>);
 
 impl Batch {

@@ -15,7 +15,15 @@ pub fn extent(statement: &Statement, term: &Term) -> Term {
     &(&values.maximum(value) - &values.minimum(value)) + 1
 }
 
+/// With no more steps than this for each element, there is nothing to share between threads.
+pub const FEW_STEPS: i64 = 16;
+
 impl Group {
+    /// The sizes for which a statement's `step` is worth a block for each tile. In a batch, each problem can have a thread.
+    pub(super) fn has_enough(&self, statement: &Statement, step: &Term) -> Formula {
+        if self.is_batch() { Term::from(FEW_STEPS).below(&extent(statement, step)) } else { Formula::always() }
+    }
+
     /// Runs `relays` where the parameters are such that they `pay`, and the source's loops elsewhere.
     pub(super) fn by_size(&self, model: &Model, relays: Schedule, pay: &Formula) -> Result<Option<Schedule>> {
         let domains = self.statements.iter().map(|&id| &model.statements[id]);

@@ -15,13 +15,13 @@ mod tasks;
 
 use std::rc::Rc;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use terrace_core::prelude::Ir;
 
 use crate::dependences::Accesses;
 use crate::isl::{self, Relation, Term, Var};
 use crate::kernel::Choices;
-use crate::model::{Access, ArrayId, Model, StatementId};
+use crate::model::{Access, ArrayId, Model, Statement, StatementId};
 use crate::nest::Nest;
 use crate::refusal::Result;
 use crate::schedule::{self, Kernel, Place, Relay, Schedule, band};
@@ -140,16 +140,15 @@ fn relays(cx: &Context, group: &Group, hints: &mut Hints) -> isl::Result<Option<
         let launches = group.statements.iter().map(|&id| (id, group.launch(cx.model, id)));
         vec![relay(launches, Relay { scheme, private })]
     };
-    if group.is_batch() {
-        return elimination::schedule(cx, group, &mut hints.backwards);
-    }
     if let Some(closure) = Closure::recognise(cx, group)? {
-        return Ok(Some(whole(closure.private(), Box::new(closure))));
+        let first = &cx.model.statements[group.statements[0]];
+        let pays = group.has_enough(first, &first.iterators[group.outer.len()].into());
+        return group.by_size(cx.model, whole(closure.private(), Box::new(closure)), &pays);
     }
     if let Some(schedule) = elimination::schedule(cx, group, &mut hints.backwards)? {
         return Ok(Some(schedule));
     }
-    let Some(pays) = recurrence::pays(cx.model, group)? else { return Ok(None) };
+    let Some(pays) = recurrence::pays(cx, group)? else { return Ok(None) };
     let Some(recurrence) = Recurrence::recognise(cx, group)? else { return Ok(None) };
     group.by_size(cx.model, whole(recurrence.private(), Box::new(recurrence)), &pays)
 }
@@ -208,6 +207,13 @@ impl Group {
         self.iteration(model, id)[..self.launched].to_vec()
     }
 
+    /// A term of a statement's outer loops, over the counters that stand for them.
+    fn in_outer(&self, statement: &Statement, term: &Term) -> Term {
+        term.substitute(
+            &izip!(&statement.iterators, &self.outer).map(|(&own, &outer)| (own, outer.into())).collect_vec(),
+        )
+    }
+
     /// All pairs of instances that must keep their order within one iteration of the outer loops.
     fn conflicts(&self, model: &Model) -> Relation {
         let outer = &model.statements[self.statements[0]].iterators[..self.outer.len()];
@@ -221,7 +227,7 @@ impl Group {
         id: StatementId,
         coordinates: &[Var],
         place: &[Term],
-    ) -> isl::Result<Option<crate::model::Statement>> {
+    ) -> isl::Result<Option<Statement>> {
         let (all, place) = ([&self.outer, coordinates].concat(), [&self.iteration(model, id), place].concat());
         instances::in_coordinates(&model.statements[id], &all, &place)
     }

@@ -27,6 +27,7 @@ pub type Room = (Type, i64);
 pub struct Task {
     /// Its number among those of its problem.
     pub ticket: Linear,
+    pub problem: Linear,
     pub thread: Linear,
     pub threads: i64,
     pub shared: Vec<Value>,
@@ -102,7 +103,7 @@ pub fn launch(b: &mut Builder, tasks: Tasks, mut body: impl FnMut(&mut Builder, 
             problems.enter(b, &problem);
             let first = &(&b.multiply(&problem, &each) * pairs) + 1;
             let (shared, registers) = (running.workgroup, running.private);
-            body(b, &Task { ticket, thread, threads, shared, registers, flags, first })
+            body(b, &Task { ticket, problem, thread, threads, shared, registers, flags, first })
         })?;
         gpu::Dealloc::build(&mut b.rw, &[], flags, None);
         Ok(())

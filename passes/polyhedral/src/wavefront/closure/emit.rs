@@ -24,12 +24,15 @@ impl Scheme for Closure {
         let across = b.divide(&(&(&end - &first) + (self.tile - 1)), &self.tile.into());
         let element = |array: &ArrayId| homes.model.arrays[*array].element;
         let shared = self.arrays.iter().map(element).cartesian_product(Self::records(self.tile)).collect_vec();
-        let records = shared.iter().map(|&(ty, length)| b.allocate(&[across.clone(), length.into()], ty)).collect_vec();
+        let problems = self.batch.problems(b)?;
+        let copies = [problems.count(b), across.clone()];
+        let records = shared.iter().map(|&(ty, length)| b.allocate(&[&copies[..], &[length.into()]].concat(), ty));
+        let records = records.collect_vec();
         let registers = self.arrays.iter().chain(&self.private).map(|array| (element(array), Steps::registers(self)));
         let (registers, count) = (registers.collect_vec(), b.multiply(&across, &across));
         b.repeat((&0.into(), &(&across + -1)), 1, |b, round| {
             let (count, threads, shared, registers) = (count.clone(), self.side().pow(2), &shared, &registers);
-            tasks::launch(b, Tasks { count, threads, shared, registers, ..Tasks::default() }, |b, task| {
+            tasks::launch(b, Tasks { count, problems, threads, shared, registers, ..Tasks::default() }, |b, task| {
                 // Tiles are counted from the pivots' own. Its column has the first tickets, and then its row.
                 let (is_early, others) =
                     (b.compare(&task.ticket, Comparison::Below, &across), b.max(&(&across + -1), &1.into()));
@@ -107,9 +110,9 @@ impl Closure {
             b.when(takes_part, |b| -> Result<()> {
                 let indices = (0..length)
                     .step_by(task.threads as usize)
-                    .map(|first| b.values(&[number.clone(), &task.thread + first]));
+                    .map(|first| b.values(&[task.problem.clone(), number.clone(), &task.thread + first]));
                 let ends = indices.collect_vec();
-                let ends = ends.iter().map(|indices| [(far, &indices[..]), (near, &indices[1..])]);
+                let ends = ends.iter().map(|indices| [(far, &indices[..]), (near, &indices[2..])]);
                 let (from, to) = (usize::from(!loads), usize::from(loads));
                 let values = ends.clone().map(|ends| memref::load(&mut b.rw, ends[from].0, ends[from].1)).collect_vec();
                 izip!(ends, values)

@@ -11,10 +11,11 @@ mod steps;
 
 use itertools::Itertools;
 
+use super::batch::Batch;
 use super::{Context, Group};
 use crate::isl::{Formula, Result, Term, Var};
 use crate::kernel::device::VECTOR_BYTES;
-use crate::model::{ArrayId, Model, Statement};
+use crate::model::{Access, ArrayId, Model, Statement};
 use crate::wavefront::tasks::TICKET_BYTES;
 
 pub struct Closure {
@@ -25,7 +26,10 @@ pub struct Closure {
     /// For each access of each statement.
     uses: Vec<Vec<Use>>,
     arrays: Vec<ArrayId>,
+    /// For each, the subscripts in front of the row and the column.
+    planes: Vec<Vec<Term>>,
     private: Vec<ArrayId>,
+    batch: Batch,
     tile: i64,
 }
 
@@ -57,14 +61,25 @@ impl Closure {
             let first = shared().find(|access| access.array == array);
             is_written
                 && first.is_some_and(|first| !first.writes || first.opaque)
-                && model.arrays[array].rank == 2
+                && model.arrays[array].rank >= 2
                 && model.arrays[array].memref().is_some()
         };
         let Some(write) = shared().find(|access| access.writes).filter(|_| arrays.iter().all(is_matrix)) else {
             return Ok(None);
         };
-        let is_transposed = write.subscripts[0].as_ref().map(|row| row.involves(inner)).transpose()? == Some(true);
+        let is_transposed =
+            write.subscripts[write.subscripts.len() - 2].as_ref().map(|row| row.involves(inner)).transpose()?
+                == Some(true);
         let place = if is_transposed { [step, inner, outer] } else { [step, outer, inner] }.map(Term::from);
+
+        let plane = |&array: &ArrayId| {
+            let first = shared().filter(|access| access.array == array).take(1);
+            first.flat_map(Access::known_subscripts).take(model.arrays[array].rank - 2).cloned().collect_vec()
+        };
+        let planes = arrays.iter().map(plane).collect_vec();
+        if planes.iter().flatten().map(|term| term.involves_any(&[step, outer, inner])).fold_ok(false, |a, b| a || b)? {
+            return Ok(None);
+        }
 
         let (coordinates, mut statements, mut uses) = (Var::many(3), Vec::<Statement>::new(), Vec::new());
         for &id in ids {
@@ -79,10 +94,9 @@ impl Closure {
                     continue;
                 };
                 for (role, pattern) in [(Role::Own, [1, 2]), (Role::InRow, [1, 0]), (Role::InColumn, [0, 2])] {
-                    let agree =
-                        access.known_subscripts().zip(pattern).map(|(subscript, one)| subscript.same_as(&place[one]));
+                    let subscripts = planes[array].iter().chain(pattern.map(|one| &place[one])).cloned();
                     let is_allowed = access.only.is_none() && (role == Role::Own || !access.writes);
-                    if is_allowed && agree.collect::<Result<Vec<_>>>()? == [true; 2] {
+                    if is_allowed && access.same_element(&Access::new(access.array, false, subscripts, access.loc))? {
                         roles.push(Use::Element(array, role));
                     }
                 }
@@ -93,6 +107,7 @@ impl Closure {
             statements.extend(group.rewrite(model, id, &coordinates, &place)?);
             uses.push(roles);
         }
+        let Some(batch) = Batch::split_from(group, &mut statements)? else { return Ok(None) };
         let range = statements[0].domain.exists(&coordinates[1..]);
         let cube = Formula::all(
             coordinates[1..]
@@ -105,7 +120,9 @@ impl Closure {
                 return Ok(None);
             }
         }
-        let mut closure = Self { coordinates, statements, uses, arrays, private, tile: 0 };
+        let planes =
+            planes.iter().map(|plane| plane.iter().map(|term| group.in_outer(first, term)).collect()).collect();
+        let mut closure = Self { coordinates, statements, uses, arrays, planes, private, batch, tile: 0 };
         let tiles =
             [64, 32, 16, 8].into_iter().filter(|&tile| closure.shared_bytes(model, tile) <= cx.choices.shared_bytes);
         let tiles = tiles.collect_vec();

@@ -82,6 +82,8 @@ impl<'a> Steps<'a> {
             let (register, subscripts, home) =
                 (self.element(number, slot), self.subscripts(slot), self.homes.memref(array));
             let mut is_there = self.exists(b, &subscripts);
+            let plane: Vec<_> = self.plan.planes[number].iter().map(|term| b.term(term)).try_collect()?;
+            let subscripts = [&plane[..], &subscripts].concat();
             // An access that may not happen need not be within bounds.
             if self
                 .plan

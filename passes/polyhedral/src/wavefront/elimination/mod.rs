@@ -21,7 +21,7 @@ use itertools::Itertools;
 use terrace_core::Type;
 
 use super::batch::Batch;
-use super::by_size::extent;
+use super::by_size::FEW_STEPS;
 use super::{Context, Group, relay};
 use crate::dependences::access_relation;
 use crate::isl::{Formula, Relation, Result, Term, Var};
@@ -37,8 +37,6 @@ const TILE: i64 = 64;
 /// The tiles across a panel. Their updates of each other cost little while they fit beside the chain of pivots, and
 /// the rest of the matrix crosses the memory bus once for each panel.
 const TILES_OF_A_PANEL: i64 = 8;
-/// With no more steps than this for each element, there is nothing to share between threads.
-const FEW_STEPS: i64 = 16;
 
 pub struct Elimination {
     /// The step, and then the element. They grow as the elimination goes on.
@@ -148,11 +146,8 @@ pub fn schedule(cx: &Context, group: &Group, backwards: &mut Vec<(StatementId, V
     } else {
         in_panels(cx, group, plan, (&shape, &places))?
     };
-    if !group.is_batch() {
-        return Ok(Some(schedule));
-    }
-    let steps = extent(&model.statements[shape.updates[0]], &places[&shape.updates[0]][STEP]);
-    group.by_size(model, schedule, &Term::from(FEW_STEPS).below(&steps))
+    let update = shape.updates[0];
+    group.by_size(model, schedule, &group.has_enough(&model.statements[update], &places[&update][STEP]))
 }
 
 /// A host loop whose iterations each finish a panel, and then update the rest of the matrix.

@@ -169,10 +169,8 @@ fn assign(model: &Model, group: &Group, rank: usize) -> Result<Option<Assigned>>
                 subscript.involves_any(&model.statements[id].iterators[group.outer.len()..])
             };
             let is_fixed = !subscripts.clone().map(moves).fold_ok(false, |a, b| a || b)?;
-            plane.push(subscripts.filter(|_| is_fixed).next_back().map(|(id, subscript)| {
-                let outer = izip!(&model.statements[id].iterators, &group.outer);
-                subscript.substitute(&outer.map(|(&own, &outer)| (own, outer.into())).collect_vec())
-            }));
+            let fixed = subscripts.filter(|_| is_fixed).next_back();
+            plane.push(fixed.map(|(id, subscript)| group.in_outer(&model.statements[id], subscript)));
         }
         let same = |place: &[Var], element: &[Var]| {
             let free = izip!(place, &plane).filter(|(_, fixed)| fixed.is_none()).map(|(&var, _)| Term::from(var));

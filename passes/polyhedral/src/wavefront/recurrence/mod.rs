@@ -18,9 +18,10 @@ use itertools::Itertools;
 
 use super::by_size::extent;
 use super::{Context, Group};
+use crate::dependences::Accesses;
 use crate::isl::{Formula, Relation, Result, Term, Var};
 use crate::kernel::device::Device;
-use crate::model::{Access, ArrayId, Model, Statement, StatementId};
+use crate::model::{Access, ArrayId, Statement, StatementId, Update};
 use crate::schedule::band;
 use cells::Cells;
 use tiling::Tiling;
@@ -161,18 +162,24 @@ impl Recurrence {
 }
 
 /// The sizes for which tiles that wait for each other beat the parallel loops that the group has, if there are any.
-pub fn pays(model: &Model, group: &Group) -> Result<Option<Formula>> {
-    let (deepest, carrying) = (&model.statements[group.deepest(model)], carrying_loops(model, group)?);
+pub fn pays(cx: &Context, group: &Group) -> Result<Option<Formula>> {
+    let model = cx.model;
+    // A batch of recurrences has been looked at as a whole.
+    let carrying = if group.is_batch() { return Ok(None) } else { carrying_loops(cx, group)? };
+    let deepest = &model.statements[group.deepest(model)];
     if carrying.len() >= 2 {
         return Ok(Some(Formula::always()));
     }
     // Rows of a table that each follow from the ones above would get a launch each, unless the columns are separate.
-    let &[row, column] = &deepest.iterators[group.outer.len()..] else { return Ok(None) };
+    let &[.., row, column] = &deepest.iterators[group.outer.len()..] else { return Ok(None) };
     let follows = |(access, counter): (&Access, &Var)| access.involves_any(&[*counter]);
     let tables = deepest.accesses.iter().filter(|a| a.writes && model.arrays[a.array].memref().is_some());
     let is_table = tables.cartesian_product(&[row, column]).map(follows).fold_ok(true, |a, b| a && b)?;
     let in_column = |&id: &StatementId| {
-        model.placing(id, &[model.statements[id].iterators.get(group.outer.len() + 1).map_or(0.into(), |&j| j.into())])
+        model.placing(
+            id,
+            &[model.statements[id].iterators.get(deepest.iterators.len() - 1).map_or(0.into(), |&j| j.into())],
+        )
     };
     let crossing = group.dependences.apart_in(&Relation::union(group.statements.iter().map(in_column)));
     if carrying != [row] || !is_table || crossing.is_empty()? {
@@ -182,13 +189,26 @@ pub fn pays(model: &Model, group: &Group) -> Result<Option<Formula>> {
     Ok(Some((&columns + COLUMNS_FOR_A_TILE).at_most(&(&rows * COLUMNS_FOR_A_LAUNCH))))
 }
 
-/// The loops around the deepest statement that carry a dependence.
-fn carrying_loops(model: &Model, group: &Group) -> Result<Vec<Var>> {
+/// The loops around the deepest statement that carry a dependence, other than that of a total's terms on each other.
+fn carrying_loops(cx: &Context, group: &Group) -> Result<Vec<Var>> {
+    let (model, mut totals) = (cx.model, Vec::new());
+    let temporaries = model.accesses(&group.statements).filter(|(_, a)| model.arrays[a.array].memref().is_none());
+    for (array, users) in temporaries.map(|(id, access)| (access.array, id)).unique().into_group_map() {
+        let deepest = users.into_iter().map(|id| &model.statements[id]).max_set_by_key(|one| one.iterators.len());
+        if let [only] = deepest[..]
+            && Update::of(cx.ir, only, array)?.is_some_and(|sum| sum.operation.may_reorder)
+        {
+            totals.push(array);
+        }
+    }
+    let others = Accesses::selected(model, &group.statements, |access| !totals.contains(&access.array));
+    let dependences =
+        if totals.is_empty() { &group.dependences } else { &group.dependences.intersect(&others.conflicts()) };
     let (loops, mut carrying) = (&model.statements[group.deepest(model)].iterators, Vec::new());
     for depth in group.outer.len()..loops.len() {
         let is_inside = |id: &StatementId| model.statements[*id].iterators.get(depth) == Some(&loops[depth]);
         let inside = group.statements.iter().copied().filter(is_inside).collect_vec();
-        let within = group.dependences.together_in(&model.iteration(&inside, &loops[..depth]));
+        let within = dependences.together_in(&model.iteration(&inside, &loops[..depth]));
         let carried = within.apart_in(&model.iteration(&inside, &loops[..=depth]));
         carrying.extend((!carried.is_empty()?).then_some(loops[depth]));
     }
