@@ -133,7 +133,7 @@ fn best(ir: &Ir, model: &mut Model, source: SourceNest, options: &Options, choic
         }
         budget();
         let schedule = schedule::with_isl(model, &source.statements, &dependences.direct)?;
-        let mut schedule = schedule::with_products_in_host_loops(model, schedule, &dependences.direct)?;
+        let mut schedule = schedule::with_steps_on_host(model, schedule, &dependences.direct)?;
         let results = source.results.iter().map(|&(_, home)| home).collect_vec();
         finish(model, source.clone(), schedule.clone(), dependences.live_in.clone()).or_else(|why| {
             schedule = schedule::fuse(model, schedule.clone())?;

@@ -23,7 +23,7 @@ use crate::scheme::Scheme;
 
 pub use check::{blocking_dependence, check, refuse_broken};
 pub use fuse::fuse;
-pub use products::{with_products_in_host_loops, with_swept_products};
+pub use products::{with_steps_on_host, with_swept_products};
 pub use source_loops::along_source_loops;
 pub use with_isl::with_isl;
 

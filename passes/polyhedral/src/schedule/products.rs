@@ -11,6 +11,9 @@ use crate::model::{ArrayId, Model, StatementId};
 use crate::nest::{self, Nest};
 use crate::refusal;
 
+/// About how many instances one thread runs in the time of a launch.
+const INSTANCES_FOR_A_LAUNCH: i64 = 256;
+
 impl Kernel {
     /// How many loops each point runs around the deepest statement, inside `host` loops of the host.
     fn inner_loops(&self, model: &Model, host: usize) -> usize {
@@ -86,15 +89,12 @@ pub(super) fn are_better_apart(model: &Model, parts: [&Kernel; 2], joined: &Kern
     Ok(false)
 }
 
-/// Moves a kernel's outer loop to the host where each of its iterations is then a product, as in a recurrent layer.
-pub fn with_products_in_host_loops(
-    model: &Model,
-    schedule: Schedule,
-    dependences: &Relation,
-) -> refusal::Result<Schedule> {
+/// Moves a kernel's outer loop to the host where each of its iterations is then a product, as in a recurrent layer, or
+/// a sweep over a large grid, as in a batch of time loops.
+pub fn with_steps_on_host(model: &Model, schedule: Schedule, dependences: &Relation) -> refusal::Result<Schedule> {
     let hoisted = |nest: Nest<Kernel>| -> refusal::Result<_> {
         let Nest::Leaf(whole) = &nest else { return Ok(nest) };
-        let Some(counter) = whole.outer_loop(model, 0)?.filter(|_| whole.inner_loops(model, 0) > 2) else {
+        let Some(counter) = whole.outer_loop(model, 0)? else {
             return Ok(nest);
         };
         if whole.has_product(model, &[])? {
@@ -110,9 +110,28 @@ pub fn with_products_in_host_loops(
         }
         let has_product =
             nest::leaves(&body).map(|part| part.has_product(model, &[host])).fold_ok(false, |a, b| a || b);
-        Ok(if has_product? { Nest::Loop(host, body) } else { nest })
+        Ok(if has_product? || has_grid(model, whole, (&body, host), dependences)? {
+            Nest::Loop(host, body)
+        } else {
+            nest
+        })
     };
     schedule.into_iter().map(hoisted).collect()
+}
+
+/// Whether each point of `whole` falls into many in some launch of a step, and those need each other's results. Where
+/// they do not, a thread can keep its own on chip from step to step.
+fn has_grid(model: &Model, whole: &Kernel, (step, host): (&Schedule, Var), dependences: &Relation) -> Result<bool> {
+    let (mut is_large, widest) = (false, nest::leaves(step).max_set_by_key(|part| part.point.len()));
+    let mut points = Vec::new();
+    for (part, (&id, place)) in widest.into_iter().flat_map(|part| std::iter::repeat(part).zip(&part.statements)) {
+        let pieces = &whole.instances(model, id, &[]) & &part.instances(model, id, &[host]);
+        is_large |= pieces.exists(&model.statements[id].iterators).most_values(&part.point)? > INSTANCES_FOR_A_LAUNCH;
+        points.push((id, model.placing(id, &place.point)));
+    }
+    let (ids, points): (Vec<_>, Vec<_>) = points.into_iter().unzip();
+    Ok(is_large
+        && !dependences.together_in(&model.iteration(&ids, &[])).apart_in(&Relation::union(points)).is_empty()?)
 }
 
 impl Kernel {
