@@ -259,3 +259,38 @@ func.func @by_columns(%n: index, %c: index, %d: index, %P: memref<?x?xf64>, %M: 
   }
   return
 }
+
+// The terms of a complex product differ in sign.
+// RUN: %check zgemm --arg 19 --arg 21 --arg 23 --arg=random:{19x23,19x23,23x21,23x21,19x21,19x21} %on-device
+// CHECK-LABEL: in @zgemm: offloaded{{$}}
+// CHECK-NEXT: kernel: contraction
+// CHECK-NEXT: version: mma.sync
+func.func @zgemm(%m: index, %n: index, %k: index, %Ar: memref<?x?xf64>, %Ai: memref<?x?xf64>, %Br: memref<?x?xf64>, %Bi: memref<?x?xf64>, %Cr: memref<?x?xf64>, %Ci: memref<?x?xf64>) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      affine.for %l = 0 to %k {
+        %0 = affine.load %Cr[%i, %j] : memref<?x?xf64>
+        %1 = affine.load %Ar[%i, %l] : memref<?x?xf64>
+        %2 = affine.load %Br[%l, %j] : memref<?x?xf64>
+        %3 = arith.mulf %1, %2 : f64
+        %4 = affine.load %Ai[%i, %l] : memref<?x?xf64>
+        %5 = affine.load %Bi[%l, %j] : memref<?x?xf64>
+        %6 = arith.mulf %4, %5 : f64
+        %7 = arith.subf %3, %6 : f64
+        %8 = arith.addf %0, %7 : f64
+        affine.store %8, %Cr[%i, %j] : memref<?x?xf64>
+        %9 = affine.load %Ci[%i, %j] : memref<?x?xf64>
+        %10 = affine.load %Ar[%i, %l] : memref<?x?xf64>
+        %11 = affine.load %Bi[%l, %j] : memref<?x?xf64>
+        %12 = arith.mulf %10, %11 : f64
+        %13 = affine.load %Ai[%i, %l] : memref<?x?xf64>
+        %14 = affine.load %Br[%l, %j] : memref<?x?xf64>
+        %15 = arith.mulf %13, %14 : f64
+        %16 = arith.addf %12, %15 : f64
+        %17 = arith.addf %9, %16 : f64
+        affine.store %17, %Ci[%i, %j] : memref<?x?xf64>
+      }
+    }
+  }
+  return
+}

@@ -44,3 +44,22 @@ func.func @square_filter(%h: index, %w: index, %X: memref<?x?xf32>, %K: memref<?
   }
   return
 }
+
+// With few points, the long loop is dealt out to the threads. Only one version runs.
+// RUN: %check autocorr --arg 20000 --arg 50 --arg random:20050 --arg random:50 2>&1 | grep '^all kernels: launches=3'
+// RUN: %check autocorr --arg 40 --arg 5000 --arg random:5040 --arg random:5000 2>&1 | grep '^all kernels: launches=1'
+// CHECK-LABEL: in @autocorr: offloaded{{$}}
+// CHECK-NEXT: kernel: looping, tile 112x8
+func.func @autocorr(%n: index, %m: index, %x: memref<?xf32>, %r: memref<?xf32>) {
+  affine.for %k = 0 to %m {
+    affine.for %i = 0 to %n {
+      %0 = affine.load %r[%k] : memref<?xf32>
+      %1 = affine.load %x[%i] : memref<?xf32>
+      %2 = affine.load %x[%i + %k] : memref<?xf32>
+      %3 = arith.mulf %1, %2 fastmath<reassoc,contract> : f32
+      %4 = arith.addf %0, %3 fastmath<reassoc,contract> : f32
+      affine.store %4, %r[%k] : memref<?xf32>
+    }
+  }
+  return
+}

@@ -148,7 +148,8 @@ class Contraction(Program):
             if kind == "distance":
                 return self.apply("mul", self.apply("sub", left, right), self.apply("sub", left, right))
             if kind == "twice":
-                return self.apply("add", self.apply("mul", left, right), self.apply("mul", right, self.read(extra)))
+                products = self.apply("mul", left, right), self.apply("mul", right, self.read(extra))
+                return self.apply(self.rng.choice(["add", "sub"]), *products)
             if kind in ("scaled", "held", "weighted"):
                 left = self.apply("mul", self.constant(3) if kind == "scaled" else self.read(extra), left)
             return self.apply("add" if kind == "shortest" else "mul", left, right)

@@ -151,7 +151,7 @@ class Idiom(Contraction):
     def window(self) -> None:
         """A filter of one or two dimensions, with few taps or many."""
         rank = self.rng.choice([1, 2])
-        points = [self.rows, self.columns] if rank == 2 else [self.loop([3, 230, 1000, 2100])]
+        points = [self.rows, self.columns] if rank == 2 else [self.loop([3, 230, 1000, 4500])]
         taps = [self.loop([2, 3, 5, 9, 13] if rank == 2 else [3, 16, 33, 70, 150]) for _ in points]
         for loop in taps:
             loop.is_static = self.chance(0.5)

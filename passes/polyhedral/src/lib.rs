@@ -19,6 +19,7 @@ mod cpu;
 mod dependences;
 mod emit;
 mod extrema;
+mod few_points;
 mod isl;
 mod jscop;
 mod kernel;

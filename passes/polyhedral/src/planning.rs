@@ -7,13 +7,13 @@ use crate::aliasing;
 use crate::dependences::{Accesses, Dependences};
 use crate::isl::{self, Relation};
 use crate::kernel::Choices;
-use crate::model::{self, Action, ArrayId, Assumptions, Model, SHORT_LOOP, SourceNest, StatementId};
+use crate::model::{self, Action, ArrayId, Assumptions, Deal, Model, SHORT_LOOP, SourceNest, StatementId};
 use crate::nest;
 use crate::options::{Offload, Options};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{self, Schedule};
 use crate::wavefront::{self, Context, Hints};
-use crate::{streaming, temporaries};
+use crate::{few_points, streaming, temporaries};
 
 pub struct PlannedNest {
     pub source: SourceNest,
@@ -79,11 +79,14 @@ pub fn plan(
     }
     let mut sequential = long_sequential(model, &nest.schedule)?;
     if !is_final
-        && let Some(statements) = model::split_reductions(ir, model, &nest.source.statements, &sequential)?
+        && let Some(statements) = model::split_reductions(ir, model, &nest.source.statements, &sequential, Deal::WIDE)?
         && let Ok(split) = schedule(model, SourceNest { statements, ..nest.source.clone() })
     {
         sequential = long_sequential(model, &split.schedule)?;
         nest = PlannedNest { written: nest.written, ..split };
+    }
+    if !is_final && let Ok(Some(both)) = in_two_versions(ir, model, &nest, schedule) {
+        nest = both;
     }
     nest.is_imported = is_final;
 
@@ -112,6 +115,29 @@ pub fn plan(
         });
     }
     Ok(nest)
+}
+
+/// The nest with a version for [`few_points`], if it needs one.
+fn in_two_versions(
+    ir: &Ir,
+    model: &mut Model,
+    nest: &PlannedNest,
+    schedule: impl Fn(&mut Model, SourceNest) -> Result<PlannedNest>,
+) -> Result<Option<PlannedNest>> {
+    let Some(versions) = few_points::versions(ir, model, nest)? else { return Ok(None) };
+    let (mut statements, mut kernels, mut live_in) = (Vec::new(), Schedule::new(), Vec::new());
+    for own in versions.into_iter().filter(|own| !own.is_empty()) {
+        let version = schedule(model, SourceNest { statements: own, ..nest.source.clone() })?;
+        // They are put together below, so their statements must stay in order.
+        if version.simpler_because.is_some() || version.source.statements != version.written {
+            return Ok(None);
+        }
+        statements.extend(version.written);
+        kernels.extend(version.schedule);
+        live_in.push(version.live_in);
+    }
+    let source = SourceNest { statements, ..nest.source.clone() };
+    Ok(Some(PlannedNest { written: nest.written.clone(), ..finish(model, source, kernels, Relation::union(live_in))? }))
 }
 
 /// Whether the nest may read the array's memory under another name.

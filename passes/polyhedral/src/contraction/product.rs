@@ -6,6 +6,7 @@ use terrace_base::math;
 use terrace_core::prelude::{Ir, Op, Type, Value};
 
 use super::form::{COLUMNS, Form, ROWS};
+use super::operands::Operand;
 use super::state::Role;
 use crate::model::{Action, Model, Statement};
 
@@ -13,6 +14,8 @@ use crate::model::{Action, Model, Statement};
 pub struct Product {
     /// The operands, by index.
     pub pairs: Vec<[usize; 2]>,
+    /// For each pair, whether it has the other sign than the first, as in a complex product. Only for `f64`.
+    is_opposed: Vec<bool>,
     pub negated: bool,
     pub factors: Vec<Factor>,
     /// The type in which the products are added up: the result's, but at least `f32`.
@@ -72,11 +75,22 @@ impl Product {
             let on = |side| term.operands.iter().copied().find(|&operand| form.operands[operand].side == Some(side));
             Some([on(ROWS)?, on(COLUMNS)?]).filter(|_| term.operands.len() == 2)
         };
-        let scales = terms.iter().map(|term| (term.negated, term.factors.iter().copied().sorted().collect_vec()));
-        let (negated, factors) = scales.into_iter().all_equal_value().ok()?;
+        let factors =
+            terms.iter().map(|term| term.factors.iter().copied().sorted().collect_vec()).all_equal_value().ok()?;
+        let negated = terms[0].negated;
+        let is_opposed = terms.iter().map(|term| term.negated != negated).collect_vec();
+        let is_double = |operand: &Operand| model.arrays[operand.access.array].element == Type::F64;
+        if is_opposed.contains(&true) && !form.operands.iter().all(is_double) {
+            return None;
+        }
         let sum = if result.ty == Type::F64 { Type::F64 } else { Type::F32 };
         let pairs = terms.iter().map(pair).collect::<Option<_>>()?;
-        (operation.kind == AtomicKind::AddF).then_some(Self { pairs, negated, factors, sum })
+        (operation.kind == AtomicKind::AddF).then_some(Self { pairs, is_opposed, negated, factors, sum })
+    }
+
+    /// Each pair, and whether its product is subtracted.
+    pub fn signed_pairs(&self) -> impl Iterator<Item = ([usize; 2], bool)> {
+        self.pairs.iter().copied().zip(self.is_opposed.iter().copied())
     }
 }
 

@@ -20,6 +20,7 @@ use crate::nest::Nest;
 pub use body::{Body, Local};
 pub use layout::Layout;
 pub use mapping::{Mapping, Overrides, Strategy};
+pub use window::Window;
 
 /// An access of a kernel: the index of its statement in the body, and its index there.
 pub type Reference = (usize, usize);

@@ -35,7 +35,7 @@ pub use control::{Loop, is_loop};
 pub use extract::{Assumptions, extract};
 pub use indices::{Index, Indices};
 pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
-pub use reductions::{SHORT_LOOP, missing_flag, split_reductions};
+pub use reductions::{Deal, SHORT_LOOP, missing_flag, split_reductions};
 pub use renaming::rename_storage;
 pub use reorder::reorder;
 pub use reversal::reverse_reductions;
@@ -85,6 +85,7 @@ pub enum Parameter {
     },
 }
 
+#[derive(Clone)]
 pub struct Array {
     pub element: Type,
     pub element_bytes: i64,
@@ -94,6 +95,7 @@ pub struct Array {
     pub loc: Loc,
 }
 
+#[derive(Clone)]
 pub enum Origin {
     /// A memref from outside the nest. `shape` may have dynamic sizes.
     Memref { memref: Value, shape: Vec<i64>, row_major: bool },
@@ -217,7 +219,7 @@ impl Model {
         var
     }
 
-    fn add_array(&mut self, array: Array) -> ArrayId {
+    pub fn add_array(&mut self, array: Array) -> ArrayId {
         self.arrays.push(array);
         self.arrays.len() - 1
     }

@@ -14,8 +14,19 @@ use crate::nest::{self, Nest};
 
 /// The most iterations that are left to one thread, and the factor by which each level shrinks.
 pub const SHORT_LOOP: i64 = 64;
-/// About as many threads as a large device runs at once.
-const MOST_LANES: i64 = 1 << 18;
+
+/// How the iterations of a loop go to the lanes.
+#[derive(Clone, Copy)]
+pub struct Deal {
+    pub most_lanes: i64,
+    /// How many in a row go to one lane.
+    pub run: i64,
+}
+
+impl Deal {
+    /// To about as many threads as a large device runs at once.
+    pub const WIDE: Self = Self { most_lanes: 1 << 18, run: 1 };
+}
 
 /// The statements of a nest with the loops around `sequential` split, or `None` if there is none to split.
 pub fn split_reductions(
@@ -23,10 +34,11 @@ pub fn split_reductions(
     model: &mut Model,
     statements: &[StatementId],
     sequential: &[StatementId],
+    deal: Deal,
 ) -> Result<Option<Vec<StatementId>>> {
     let order = model.source_order(statements);
     let mut split = Vec::new();
-    Splitter { ir, model, sequential }.inside(&order, 0, &mut split)?;
+    Splitter { ir, model, sequential, deal }.inside(&order, 0, &mut split)?;
     Ok((split.len() > statements.len()).then(|| model.add_statements(split)))
 }
 
@@ -51,6 +63,7 @@ struct Splitter<'a> {
     ir: &'a Ir,
     model: &'a mut Model,
     sequential: &'a [StatementId],
+    deal: Deal,
 }
 
 impl Splitter<'_> {
@@ -69,8 +82,8 @@ impl Splitter<'_> {
                         parts.extend(own.into_iter().map(|statement| (statement, is_dealt)));
                     }
                     let dealt = parts.iter().filter(|part| part.1).map(|part| part.0.clone()).collect_vec();
-                    match if dealt.is_empty() { None } else { lanes(&dealt, depth)? } {
-                        Some(lanes) => self.split(parts, &updates, depth, lanes, out)?,
+                    match if dealt.is_empty() { None } else { lanes(&dealt, depth, self.deal.most_lanes)? } {
+                        Some(lanes) => self.split(parts, &updates, depth, (lanes, self.deal.run), out)?,
                         None => self.inside(body, depth + 1, out)?,
                     }
                 }
@@ -117,19 +130,21 @@ impl Splitter<'_> {
         mut body: Vec<(Statement, bool)>,
         updates: &[Update],
         depth: usize,
-        lanes: i64,
+        (lanes, run): (i64, i64),
         out: &mut Vec<Statement>,
     ) -> Result<()> {
         let (outer, counter) = (body[0].0.iterators[..depth].to_vec(), body[0].0.iterators[depth]);
-        let (round, lane) = (Var::fresh(), Var::fresh());
+        let (round, lane, in_run) = (Var::fresh(), Var::fresh(), (run > 1).then(Var::fresh));
         // Counting from the loop's start, a short loop uses the first few lanes and no others.
         let start = iterations(body.iter().filter(|part| part.1).map(|part| &part.0), depth).minimum(counter);
         let start = Some(start.given(&start.defined())).filter(|start| matches!(start.pieces(), Ok(1)));
-        let dealt = [(counter, &(&start.unwrap_or(0.into()) + &(&Term::from(round) * lanes)) + &lane.into())];
+        let (turn, step) = (&(&Term::from(round) * lanes) + &lane.into(), in_run.map_or(0.into(), Term::from));
+        let dealt = [(counter, &(&start.unwrap_or(0.into()) + &(&turn * run)) + &step)];
         for (statement, _) in body.iter_mut().filter(|part| part.1) {
             *statement = statement.substitute(&dealt);
-            statement.domain = &statement.domain & &Term::from(lane).within(&0.into(), lanes);
-            statement.iterators.splice(depth..=depth, [round, lane]);
+            statement.domain =
+                &(&statement.domain & &Term::from(lane).within(&0.into(), lanes)) & &step.within(&0.into(), run);
+            statement.iterators.splice(depth..=depth, [round, lane].into_iter().chain(in_run));
         }
 
         let mut combining = Vec::new();
@@ -165,8 +180,10 @@ impl Splitter<'_> {
         }
         out.extend(body.into_iter().map(|part| part.0));
         for (statement, update) in combining {
-            match self::lanes(std::slice::from_ref(&statement), depth)? {
-                Some(fewer) => self.split(vec![(statement, true)], std::slice::from_ref(update), depth, fewer, out)?,
+            match self::lanes(std::slice::from_ref(&statement), depth, self.deal.most_lanes)? {
+                Some(fewer) => {
+                    self.split(vec![(statement, true)], std::slice::from_ref(update), depth, (fewer, 1), out)?
+                }
                 None => out.push(statement),
             }
         }
@@ -184,7 +201,7 @@ fn iterations<'a>(body: impl IntoIterator<Item = &'a Statement>, depth: usize) -
 }
 
 /// How many lanes suit the loop at `depth` around `body`, or `None` if it is short, or a loop inside it is longer.
-fn lanes(body: &[Statement], depth: usize) -> Result<Option<i64>> {
+fn lanes(body: &[Statement], depth: usize, most: i64) -> Result<Option<i64>> {
     let trips = iterations(body, depth).most_values(&[body[0].iterators[depth]])?;
     let mut inner = 1;
     for statement in body {
@@ -192,6 +209,6 @@ fn lanes(body: &[Statement], depth: usize) -> Result<Option<i64>> {
     }
     let is_worthwhile =
         trips > SHORT_LOOP || inner <= SHORT_LOOP * SHORT_LOOP && trips * inner > SHORT_LOOP && trips > 1;
-    let wanted = (trips / (SHORT_LOOP / inner).max(1)).clamp(SHORT_LOOP, MOST_LANES);
+    let wanted = (trips / (SHORT_LOOP / inner).max(1)).clamp(SHORT_LOOP, most);
     Ok(is_worthwhile.then_some(1 << wanted.ilog2()))
 }

@@ -181,10 +181,11 @@ impl<'a> Scalar<'a> {
 
     fn multiply(&self, b: &mut Builder, product: &Product, operands: &[&[Value]], slots: &[Slot], points: &[Address]) {
         let mut sums = b.load(self.block.sums(), points);
-        for pair in &product.pairs {
+        for (pair, is_opposed) in product.signed_pairs() {
             for (sum, slot) in sums.iter_mut().zip(slots) {
                 let factor = |side: usize| convert(b, operands[pair[side]][self.place(slot)[side]], product.sum);
                 let [row, column] = [ROWS, COLUMNS].map(factor);
+                let row = if is_opposed { arith::NegF::emit(&mut b.rw, row) } else { row };
                 *sum = math::Fma::emit(&mut b.rw, row, column, *sum);
             }
         }

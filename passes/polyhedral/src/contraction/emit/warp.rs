@@ -1,6 +1,7 @@
 //! Computes with `mma.sync`: a warp multiplies fragments that its lanes have loaded from shared memory.
 
 use itertools::{Itertools, iproduct};
+use terrace_base::arith;
 use terrace_core::prelude::Value;
 use terrace_ptx::layout::{Fragment, QUAD, in_a_register};
 use terrace_ptx::{LoadMatrix, Mma, MmaShape};
@@ -9,6 +10,7 @@ use super::block::{Block, place_of_warp};
 use super::copies::Strip;
 use super::pipeline::Engine;
 use crate::contraction::form::{COLUMNS, ROWS};
+use crate::contraction::product::Product;
 use crate::contraction::shape::Shape;
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
@@ -107,10 +109,12 @@ impl Engine for Warp<'_> {
         let operands = (0..block.fragments.len()).map(split).collect_vec();
         let (points, offsets) = (block.all_points(), Fragment::c(self.mma).offsets);
         let mut sums = b.load(block.sums(), &points);
-        for &[rows, columns] in block.problem.plan.product.iter().flat_map(|product| &product.pairs) {
+        for ([rows, columns], is_opposed) in block.problem.plan.product.iter().flat_map(Product::signed_pairs) {
             for ((row, left), (column, right)) in iproduct!(&operands[rows], &operands[columns]) {
                 let own = offsets.iter().map(|[r, c]| point(block.shape, [row + r, column + c])).collect_vec();
-                let added = Mma::emit(&mut b.rw, self.mma, left, right, &own.iter().map(|&p| sums[p]).collect_vec());
+                let signed = |&value: &Value| if is_opposed { arith::NegF::emit(&mut b.rw, value) } else { value };
+                let left = left.iter().map(signed).collect_vec();
+                let added = Mma::emit(&mut b.rw, self.mma, &left, right, &own.iter().map(|&p| sums[p]).collect_vec());
                 own.into_iter().zip(added).for_each(|(point, sum)| sums[point] = sum);
             }
         }
