@@ -82,3 +82,11 @@ func.func @f() {
   ptx.set_registers increase to 100
   return
 }
+
+// -----
+
+func.func @f(%to: memref<8xi128, #gpu.address_space<workgroup>>, %value: i128, %i: index) {
+  // expected-error @+1 {{needs elements of 1, 8, 16, 32 or 64 bits}}
+  ptx.cluster_store %value, %to[%i] in %i : i128, memref<8xi128, #gpu.address_space<workgroup>>
+  return
+}

@@ -39,8 +39,13 @@ class Streams(Generator):
         super().__init__(rng)
         self.overlap_share, self.view_share = rng.choice([0.0] * 9 + [0.3]), rng.choice([0.0] * 5 + [0.4])
         self.box = self.extents(rng.choice([1, 2, 2, 2, 2, 3, 3, 4]), POINTS, EXTENTS)
+        # Rows for a cluster of blocks that each take only what a warp would.
+        self.is_spread = self.chance(0.15)
+        if self.is_spread:
+            self.box = [*self.extents(1, 20, [1, 3, 9, 12, 20]), *self.extents(1, 1100, [130, 260, 391, 500])]
         self.all = list(range(len(self.box)))
         self.kept = sorted(rng.sample(self.all, rng.randrange(len(self.all) > 1, len(self.all))))
+        self.kept = [0] if self.is_spread else self.kept
         self.others = [axis for axis in self.all if axis not in self.kept]
         self.fields = [self.field(self.all)]
 
@@ -240,9 +245,13 @@ def generate(seed: int) -> str:
         g = Streams(rng)
         kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours, g.scan, g.records]
         with g.nest([g.size(3)] * g.chance(0.12)):
-            for kind in rng.choices(kinds, [5, 6, 1.5, 3, 1, 2.5, 2], k=rng.choice([1, 2, 2, 3, 3, 4, 6])):
+            weights = [3, 4, 1.5, 3, 0, 0, 0] if g.is_spread else [5, 6, 1.5, 3, 1, 2.5, 2]
+            chosen_kinds = rng.choices(kinds, weights, k=rng.choice([1, 2, 2, 3, 3, 4, 6]))
+            for kind in [g.normalisation] * g.is_spread + chosen_kinds[g.is_spread :]:
                 kind()
         chosen = [f"terrace.{name} = {rng.choice(values)}" for name, values in PARAMETERS.items() if g.chance(0.4)]
+        if g.is_spread:
+            chosen = ["terrace.bytes_in_flight = 16", f"terrace.longest_row = {64 if g.usual[1:] == '64' else 128}"]
         rows = max(math.prod(g.box[axis].high for axis in side) for side in (g.kept, g.others) if g.all[-1] not in side)
         chosen.append(f"terrace.least_rows = {1 if rows <= FEW_ROWS and g.chance(0.6) else 1 << 30}")
         g.lines = [line + f" {{{', '.join(chosen)}}}" * (line == "  }") for line in g.lines]

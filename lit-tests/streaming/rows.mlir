@@ -187,7 +187,7 @@ func.func @causal(%n: index, %X: memref<?x?xf64>, %Y: memref<?x?xf64>) {
 // Axes on both sides of the one that is kept, and two sums through nested `iter_args`.
 // RUN: %check batch_norm --arg 4 --arg 5 --arg 8 --arg 16 --arg random:4x5x8x16 --arg random:4x5x8x16 %traffic 10240 launches=1 loads=1 stores=1 width=16
 // RUN: %check batch_norm --arg 3 --arg 5 --arg 7 --arg 7 --arg random:3x5x7x7 --arg random:3x5x7x7 %on-device
-// RUN: %check batch_norm --arg 9 --arg 2 --arg 48 --arg 48 --arg random:9x2x48x48 --arg random:9x2x48x48 %traffic 165888 launches=3 loads=2.05 stores=1.01
+// RUN: %check batch_norm --arch sm_80 --arg 9 --arg 2 --arg 48 --arg 48 --arg random:9x2x48x48 --arg random:9x2x48x48 %traffic 165888 launches=3 loads=2.05 stores=1.01
 // CHECK-LABEL: in @batch_norm: offloaded
 // CHECK-NEXT: kernel: streaming
 func.func @batch_norm(%batch: index, %channels: index, %height: index, %width: index, %X: memref<?x?x?x?xf32>, %Y: memref<?x?x?x?xf32>) {

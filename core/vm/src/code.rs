@@ -127,6 +127,12 @@ impl Code {
         self.together(action);
     }
 
+    /// Waits for all threads of all blocks of the cluster, and orders their earlier accesses before their later ones.
+    pub fn cluster_barrier(&mut self) {
+        self.collective(|group| group.barrier());
+        self.push(Instr::Suspend);
+    }
+
     /// Holds each thread until `ready` holds for it, and lets the others run. If none can, the fault is `stuck`.
     pub fn wait_until(&mut self, stuck: String, ready: impl Fn(&mut Group, usize) -> Outcome<bool> + 'static) {
         self.unstructured();

@@ -52,6 +52,25 @@ struct Frame<'p> {
 enum Exit<'p> {
     Call(&'p Call, u64),
     Return(&'p [Reg]),
+    Suspend,
+}
+
+/// How far a block, or the host, has got.
+pub(crate) struct Progress<'p> {
+    frame: Frame<'p>,
+    callers: Vec<(Frame<'p>, &'p Call)>,
+}
+
+impl<'p> Progress<'p> {
+    /// `buffers` is the number of stack buffers that are not its own.
+    pub fn new(routine: &'p Routine, threads: usize, buffers: usize) -> Self {
+        Self { frame: Frame::new(routine, 0, Mask::first(threads), buffers), callers: Vec::new() }
+    }
+
+    /// The barrier at which it waits.
+    pub fn barrier(&self) -> crate::Site {
+        self.frame.routine.sites[self.frame.pc - 1]
+    }
 }
 
 impl Stack {
@@ -79,16 +98,15 @@ impl Stack {
         Ok(())
     }
 
-    /// Runs the prepared routine for a block of `threads`, or for the host, and returns the first thread's results.
+    /// Runs the prepared routine on, for a block of `threads` or for the host. Returns the first thread's results, or
+    /// `None` at a barrier of the cluster.
     pub fn run<'p, const BLOCK: bool>(
         &mut self,
         machine: &mut Machine<'p>,
-        routine: &'p Routine,
+        Progress { frame, callers }: &mut Progress<'p>,
         threads: usize,
-    ) -> Outcome<Vec<u64>> {
-        let mut frame = Frame::new(routine, 0, Mask::first(threads), machine);
-        let mut callers = Vec::new();
-        self.run_frames::<BLOCK>(machine, &mut frame, &mut callers, threads).map_err(|fault| {
+    ) -> Outcome<Option<Vec<u64>>> {
+        self.run_frames::<BLOCK>(machine, frame, callers, threads).map_err(|fault| {
             let calls = callers.iter().rev().take(CALLS_SHOWN);
             calls.fold(fault.at(frame.site()), |fault, (caller, _)| fault.note(caller.site(), "called from here"))
         })
@@ -100,9 +118,10 @@ impl Stack {
         frame: &mut Frame<'p>,
         callers: &mut Vec<(Frame<'p>, &'p Call)>,
         threads: usize,
-    ) -> Outcome<Vec<u64>> {
+    ) -> Outcome<Option<Vec<u64>>> {
         loop {
             match frame.run::<BLOCK>(self.frame(frame.base, threads), machine)? {
+                Exit::Suspend => return Ok(None),
                 Exit::Call(call, callee) => {
                     if callers.len() == MAX_CALL_DEPTH {
                         fault!("stack overflow: calls are nested {MAX_CALL_DEPTH} deep");
@@ -113,7 +132,7 @@ impl Stack {
                     let base = frame.base + frame.routine.registers * threads;
                     self.open(routine, base, threads)?;
                     self.pass((frame.base, &call.arguments), (base, &routine.parameters), &frame.active, threads);
-                    let callee = Frame::new(routine, base, frame.active, machine);
+                    let callee = Frame::new(routine, base, frame.active, machine.memory.stack_depth());
                     callers.push((std::mem::replace(frame, callee), call));
                 }
                 Exit::Return(results) => {
@@ -125,7 +144,7 @@ impl Stack {
                     }
                     machine.memory.release_stack(frame.buffers, frame.site());
                     let Some((caller, _)) = callers.pop() else {
-                        return Ok(results.iter().map(|&reg| self.frame(0, threads).get(reg, 0)).collect());
+                        return Ok(Some(results.iter().map(|&reg| self.frame(0, threads).get(reg, 0)).collect()));
                     };
                     *frame = caller;
                     frame.pc += 1;
@@ -144,8 +163,8 @@ impl Stack {
 }
 
 impl<'p> Frame<'p> {
-    fn new(routine: &'p Routine, base: usize, active: Mask, machine: &Machine) -> Self {
-        Self { routine, base, pc: 0, active, waiting: Vec::new(), buffers: machine.memory.stack_depth(), steps: 0 }
+    fn new(routine: &'p Routine, base: usize, active: Mask, buffers: usize) -> Self {
+        Self { routine, base, pc: 0, active, waiting: Vec::new(), buffers, steps: 0 }
     }
 
     fn site(&self) -> crate::Site {
@@ -189,6 +208,10 @@ impl<'p> Frame<'p> {
                     }
                 }
                 Instr::Await(gate) => self.pass_gate(gate, registers, machine)?,
+                Instr::Suspend => {
+                    self.pc += 1;
+                    return Ok(Exit::Suspend);
+                }
                 Instr::Call(call) => {
                     let callee = registers.get(call.callee, self.active.lanes().next().unwrap_or(0));
                     let others = self.active.split_off(|lane| registers.get(call.callee, lane) != callee);

@@ -2,13 +2,16 @@
 
 use std::fmt;
 
+use crate::cluster::{Block, Cluster};
 use crate::lanes::MAX_THREADS;
 use crate::memory::InFlight;
 use crate::timeline;
-use crate::{Allocation, BufferId, Fault, KernelCounters, Lifetime, Machine, Outcome, RoutineId, Site, Space, fault};
+use crate::{Allocation, BufferId, Fault, KernelCounters, Machine, Outcome, RoutineId, Site, fault};
 
 const MAX_GRID: Extent = Extent([(1 << 31) - 1, 65535, 65535]);
 const MAX_BLOCK: Extent = Extent([1024, 1024, 64]);
+/// The most that every GPU with clusters allows.
+const MAX_CLUSTER: u64 = 8;
 /// Unlike attributions, globals cannot move to dynamic shared memory.
 const MAX_SHARED_GLOBALS: usize = 48 * 1024;
 
@@ -17,7 +20,7 @@ const MAX_SHARED_GLOBALS: usize = 48 * 1024;
 pub struct Extent(pub [i64; 3]);
 
 impl Extent {
-    fn volume(self) -> u64 {
+    pub(crate) fn volume(self) -> u64 {
         self.0.iter().fold(1, |volume, &size| volume.saturating_mul(size.max(0) as u64))
     }
 
@@ -57,13 +60,10 @@ pub struct Launch {
 /// The launch that is running.
 pub(crate) struct Kernel {
     pub launch: Launch,
-    /// The running block's position in the grid.
-    block: u64,
-    /// The running block's buffers in shared memory. The first is the dynamic one, if there is one.
-    shared: Vec<BufferId>,
-    static_shared_bytes: usize,
-    /// The part of that which globals take.
-    global_shared_bytes: usize,
+    pub block: Block,
+    pub cluster: Cluster,
+    /// The block of each turn so far. A block has a turn from its start, and from each barrier of its cluster.
+    pub turns: Vec<u64>,
     pub in_flight: InFlight,
     pub counters: KernelCounters,
 }
@@ -94,16 +94,16 @@ impl Machine<'_> {
 
     /// The running block's coordinates in the grid.
     pub fn block_id(&self) -> Outcome<Extent> {
-        self.kernel().map(|kernel| kernel.launch.grid.coordinates(kernel.block))
+        self.kernel().map(|kernel| kernel.launch.grid.coordinates(kernel.block.position))
     }
 
     /// The running block's dynamic shared memory. It is null if the launch asked for none.
     pub fn dynamic_shared_memory(&self) -> Outcome<BufferId> {
         let kernel = self.kernel()?;
-        Ok(if kernel.launch.dynamic_shared_bytes == 0 { BufferId::NULL } else { kernel.shared[0] })
+        Ok(if kernel.launch.dynamic_shared_bytes == 0 { BufferId::NULL } else { kernel.block.shared[0] })
     }
 
-    /// Runs a kernel to its end, one block after another.
+    /// Runs a kernel to its end, one cluster after another.
     pub fn launch(&mut self, launch: Launch, arguments: &[u64]) -> Outcome {
         if self.in_kernel() {
             fault!("a kernel cannot launch another");
@@ -115,70 +115,33 @@ impl Machine<'_> {
         if launch.cluster.0.iter().zip(launch.grid.0).any(|(&cluster, grid)| cluster < 1 || grid % cluster != 0) {
             fault!("invalid launch: the cluster {} does not divide the grid {}", launch.cluster, launch.grid);
         }
+        if launch.cluster.volume() > MAX_CLUSTER {
+            fault!("invalid launch: the cluster {} is past the limit of {MAX_CLUSTER} blocks", launch.cluster);
+        }
         let threads = launch.block.volume();
         if threads > MAX_THREADS as u64 {
             fault!("invalid launch: the block {} has {threads} threads, past the limit of {MAX_THREADS}", launch.block);
         }
         let counters = KernelCounters { launches: 1, ..KernelCounters::default() };
-        self.kernel = Some(Kernel {
-            launch,
-            block: 0,
-            shared: Vec::new(),
-            static_shared_bytes: 0,
-            global_shared_bytes: 0,
-            in_flight: InFlight::default(),
-            counters,
-        });
+        let (block, cluster, turns, in_flight) = Default::default();
+        self.kernel = Some(Kernel { launch, block, cluster, turns, in_flight, counters });
         let outcome = if threads == 0 {
             Ok(())
         } else {
             let name = &self.program.routines[launch.routine.0].name;
             timeline::timed(timeline::Track::Kernels, name, None, || {
-                self.run_blocks(launch, arguments, threads as usize)
+                self.run_clusters(launch, arguments, threads as usize)
             })
         };
         let Some(kernel) = self.kernel.take() else { return outcome };
         self.counters.add_launch(&self.program.routines[launch.routine.0].name, kernel.counters);
         outcome.map_err(|mut fault| {
             if let Some(lane) = fault.lane.take() {
-                fault.message += &format!(", in {}", kernel.name_thread(lane, kernel.block));
+                fault.message += &format!(", in {}", kernel.name_thread(lane, kernel.block.position));
             }
             let note = format!("launched here, with grid {} and block {}", launch.grid, launch.block);
             if fault.site.is_some_and(|site| site != launch.site) { fault.note(launch.site, note) } else { fault }
         })
-    }
-
-    fn run_blocks(&mut self, launch: Launch, arguments: &[u64], threads: usize) -> Outcome {
-        let routine = &self.program.routines[launch.routine.0];
-        let mut stack = std::mem::take(&mut self.kernel_stack);
-        stack.prepare(routine, arguments, threads)?;
-        self.clock.start_launch();
-        for _ in 0..launch.grid.volume() {
-            if self.is_simulating() {
-                self.clock.start_block()?;
-            }
-            if launch.dynamic_shared_bytes > 0 {
-                self.allocate(Allocation::new(
-                    Space::Shared,
-                    Lifetime::Static,
-                    launch.dynamic_shared_bytes,
-                    1,
-                    launch.site,
-                ))?;
-            }
-            if routine.has_engines {
-                self.engines()?;
-            }
-            stack.run::<true>(self, routine, threads)?;
-            if let Some(kernel) = &mut self.kernel {
-                std::mem::take(&mut kernel.in_flight).end_block()?;
-                kernel.shared.drain(..).for_each(|buffer| self.memory.release(buffer, launch.site));
-                (kernel.static_shared_bytes, kernel.global_shared_bytes) = (0, 0);
-                kernel.block += 1;
-            }
-        }
-        self.kernel_stack = stack;
-        Ok(())
     }
 
     /// Gives `buffer` to the running block, and returns its address in shared memory.
@@ -186,14 +149,14 @@ impl Machine<'_> {
         let simulating = self.is_simulating();
         let Some(kernel) = &mut self.kernel else { fault!("shared memory exists only inside a kernel") };
         let dynamic_bytes = kernel.launch.dynamic_shared_bytes;
-        let mut address = 0;
-        if dynamic_bytes == 0 || !kernel.shared.is_empty() {
-            let start = kernel.static_shared_bytes.next_multiple_of(allocation.alignment);
-            kernel.static_shared_bytes = start + allocation.bytes;
+        let (block, mut address) = (&mut kernel.block, 0);
+        if dynamic_bytes == 0 || !block.shared.is_empty() {
+            let start = block.static_shared_bytes.next_multiple_of(allocation.alignment);
+            block.static_shared_bytes = start + allocation.bytes;
             address = dynamic_bytes.next_multiple_of(1024) + start;
         }
-        kernel.shared.push(buffer);
-        let (bytes, limit) = (kernel.static_shared_bytes + dynamic_bytes, self.most_shared_bytes);
+        block.shared.push(buffer);
+        let (bytes, limit) = (block.static_shared_bytes + dynamic_bytes, self.most_shared_bytes);
         if simulating && bytes > limit {
             fault!("invalid launch: a block needs {bytes} bytes of shared memory, past the limit of {limit}");
         }
@@ -201,7 +164,7 @@ impl Machine<'_> {
     }
 
     pub(crate) fn count_shared_global(&mut self, bytes: usize) -> Outcome {
-        let (simulating, used) = (self.is_simulating(), &mut self.kernel_mut()?.global_shared_bytes);
+        let (simulating, used) = (self.is_simulating(), &mut self.kernel_mut()?.block.global_shared_bytes);
         *used += bytes;
         if simulating && *used > MAX_SHARED_GLOBALS {
             fault!(

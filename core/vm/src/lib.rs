@@ -6,6 +6,7 @@
 //! Races are found from each location's history, so the order in which threads happen to run hides none.
 
 mod clib;
+mod cluster;
 mod code;
 mod counters;
 mod engine;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::io::Write;
 
-use crate::engine::Stack;
+use crate::engine::{Progress, Stack};
 use crate::launch::Kernel;
 use crate::memory::{Clock, Memory};
 use crate::{BufferId, Counters, Fault, GlobalId, Outcome, Program, RoutineId, Space};
@@ -21,7 +21,8 @@ pub struct Machine<'p> {
     pub(crate) memory: Memory,
     pub(crate) clock: Clock,
     pub(crate) kernel: Option<Kernel>,
-    pub(crate) kernel_stack: Stack,
+    /// One for each block of a cluster.
+    pub(crate) kernel_stacks: Vec<Stack>,
     pub(crate) globals: Vec<Option<BufferId>>,
     /// The size of each team of host threads that is running, outermost first.
     pub(crate) teams: Vec<usize>,
@@ -40,7 +41,7 @@ impl<'p> Machine<'p> {
             memory: Memory::new(target),
             clock: Clock::default(),
             kernel: None,
-            kernel_stack: Stack::default(),
+            kernel_stacks: Vec::new(),
             globals: vec![None; program.globals.len()],
             teams: Vec::new(),
             states: Vec::new(),
@@ -58,7 +59,8 @@ impl<'p> Machine<'p> {
     pub fn call(&mut self, routine: RoutineId, arguments: &[u64]) -> Outcome<Vec<u64>> {
         let (routine, mut stack) = (&self.program.routines[routine.0], Stack::default());
         stack.prepare(routine, arguments, 1)?;
-        let results = stack.run::<false>(self, routine, 1)?;
+        let mut progress = Progress::new(routine, 1, self.memory.stack_depth());
+        let results = stack.run::<false>(self, &mut progress, 1)?.unwrap_or_default();
         self.memory.check_no_mappings()?;
         self.memory.check_no_transfers()?;
         Ok(results)
@@ -80,17 +82,22 @@ impl<'p> Machine<'p> {
 
     pub fn global(&mut self, id: GlobalId) -> Outcome<BufferId> {
         let global = &self.program.globals[id.0];
-        let of_earlier_block = |buffer| global.allocation.space == Space::Shared && self.memory.get(buffer).is_err();
-        if let Some(buffer) = self.globals[id.0].filter(|&buffer| !of_earlier_block(buffer)) {
+        let is_shared = global.allocation.space == Space::Shared;
+        let known = if is_shared { self.kernel()?.block.globals.get(&id.0).copied() } else { self.globals[id.0] };
+        if let Some(buffer) = known {
             return Ok(buffer);
         }
-        if global.allocation.space == Space::Shared {
+        if is_shared {
             self.count_shared_global(global.allocation.bytes)?;
         }
         let buffer = self.allocate(global.allocation)?;
         self.initialise(buffer, &global.pattern)?;
         self.memory.get_mut(buffer)?.constant = global.constant;
-        self.globals[id.0] = Some(buffer);
+        if is_shared {
+            self.kernel_mut()?.block.globals.insert(id.0, buffer);
+        } else {
+            self.globals[id.0] = Some(buffer);
+        }
         Ok(buffer)
     }
 }

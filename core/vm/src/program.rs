@@ -85,6 +85,8 @@ pub(crate) enum Instr {
     /// Lets all other threads run as far as they can first.
     Converge,
     Await(Box<Await>),
+    /// Lets the other blocks of the cluster run until they get to one too.
+    Suspend,
     Call(Box<Call>),
     Return(Box<[Reg]>),
 }

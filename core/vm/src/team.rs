@@ -1,6 +1,6 @@
 //! Teams of host threads. They run in lockstep as a block does, but with the host's rules for memory.
 
-use crate::engine::Stack;
+use crate::engine::{Progress, Stack};
 use crate::lanes::MAX_THREADS;
 use crate::{Machine, Outcome, RoutineId, fault};
 
@@ -20,8 +20,12 @@ impl Machine<'_> {
         let mut stack = Stack::default();
         stack.prepare(routine, arguments, threads)?;
         self.teams.push(threads);
-        let outcome =
-            if threads == 1 { stack.run::<false>(self, routine, 1) } else { stack.run::<true>(self, routine, threads) };
+        let progress = &mut Progress::new(routine, threads, self.memory.stack_depth());
+        let outcome = if threads == 1 {
+            stack.run::<false>(self, progress, 1)
+        } else {
+            stack.run::<true>(self, progress, threads)
+        };
         self.teams.pop();
         outcome.map(drop)
     }

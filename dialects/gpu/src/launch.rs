@@ -69,13 +69,16 @@ impl Launch {
         rw: &mut Rewriter,
         [gx, gy, gz]: [Value; 3],
         [bx, by, bz]: [Value; 3],
+        cluster: Option<[Value; 3]>,
         workgroup: &[Type],
         private: &[Type],
         body: impl FnOnce(&mut Rewriter, Launch),
     ) -> Launch {
-        let launch = Launch::build(rw, &[], gx, gy, gz, bx, by, bz, None, None, None, None, None, None, None);
+        let [cx, cy, cz] = cluster.map_or([None; 3], |sizes| sizes.map(Some));
+        let launch = Launch::build(rw, &[], gx, gy, gz, bx, by, bz, cx, cy, cz, None, None, None, None);
         set_workgroup_count(*launch, rw, workgroup.len());
-        rw.fill(launch.body(rw), &[&[Type::INDEX; 12], workgroup, private].concat(), |rw, _| {
+        let indices = vec![Type::INDEX; launch.index_count(rw)];
+        rw.fill(launch.body(rw), &[&indices, workgroup, private].concat(), |rw, _| {
             body(rw, launch);
             Terminator::build(rw);
         });

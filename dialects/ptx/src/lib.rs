@@ -1,6 +1,7 @@
 //! The ptx dialect: NVIDIA's asynchronous copies and matrix instructions, on memrefs and scalars. It is terrace's own.
 
 mod bulk;
+mod cluster;
 mod copies;
 mod eval;
 mod flags;
@@ -9,6 +10,7 @@ mod warp;
 mod warpgroup;
 
 pub use bulk::*;
+pub use cluster::{ClusterBarrier, ClusterStore};
 pub use copies::*;
 pub use flags::{Collect, FlagRaise, FlagWait, POSTED, Post, WarpBarrier};
 pub use warp::*;
@@ -24,7 +26,7 @@ dialect! {
     ops: [
         CopyAsync, CopyCommit, CopyWait, Mma, LoadMatrix, TensorMap, BulkCopy, BarrierInit, BarrierArrive, BarrierWait,
         ProxyFence, Wgmma, WgmmaFence, WgmmaCommit, WgmmaWait, SetRegisters, FlagRaise, FlagWait, Post, Collect,
-        WarpBarrier,
+        WarpBarrier, ClusterBarrier, ClusterStore,
     ],
     types: [TENSOR_MAP],
     setup: eval::setup,

@@ -201,12 +201,12 @@ pub unsafe extern "C-unwind" fn terrace_host_unregister(mut words: *mut i64) {
     }
 }
 
-/// `words` holds the grid's size, the block's size, the bytes of dynamic shared memory and `count` parameters. Last
-/// come the positions of the `maps` parameters whose word is the address of a tensor map.
+/// `words` holds the grid's size, the block's size, the bytes of dynamic shared memory, the cluster's size and `count`
+/// parameters. Last come the positions of the `maps` parameters whose word is the address of a tensor map.
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn terrace_launch(
     kernel: &'static Kernel,
-    words: *const [u64; 7],
+    words: *const [u64; 10],
     count: usize,
     maps: usize,
 ) {

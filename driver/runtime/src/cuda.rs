@@ -373,11 +373,34 @@ impl Context {
 
     /// # Safety
     /// `parameters` has the address of a value for each of the kernel's.
-    pub unsafe fn launch(self, function: Function, shape: [u32; 7], parameters: &[*const u64]) -> Result {
+    pub unsafe fn launch(self, function: Function, shape: [u32; 10], parameters: &[*const u64]) -> Result {
         let list = if parameters.is_empty() { null_mut() } else { parameters.as_ptr().cast_mut().cast() };
-        let (function, [gx, gy, gz, bx, by, bz, shared]) = (function.0 as sys::CUfunction, shape);
-        // SAFETY: the caller's promise. The driver copies the values before it returns.
-        unsafe { call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream::current(), list, null_mut())) }
+        let (function, [gx, gy, gz, bx, by, bz, shared, x, y, z]) = (function.0 as sys::CUfunction, shape);
+        let stream = stream::current();
+        if [x, y, z] == [1; 3] {
+            // SAFETY: the caller's promise. The driver copies the values before it returns.
+            return unsafe {
+                call!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, list, null_mut()))
+            };
+        }
+        let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };
+        value.clusterDim = sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
+        let id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        let mut cluster = sys::CUlaunchAttribute { id, pad: [0; 4], value };
+        let config = sys::CUlaunchConfig {
+            gridDimX: gx,
+            gridDimY: gy,
+            gridDimZ: gz,
+            blockDimX: bx,
+            blockDimY: by,
+            blockDimZ: bz,
+            sharedMemBytes: shared,
+            hStream: stream,
+            attrs: &mut cluster,
+            numAttrs: 1,
+        };
+        // SAFETY: as above, and the attribute outlives the call.
+        unsafe { call!(cuLaunchKernelEx(&config, function, list, null_mut())) }
     }
 }
 

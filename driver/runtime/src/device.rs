@@ -159,11 +159,12 @@ pub fn with_device_copies<T>(buffers: &mut [&mut [u8]], managed: bool, action: i
     addresses.into_iter().try_for_each(release).map(|()| outcome)
 }
 
-/// Queues `kernel`. `shape` is the grid's size, the block's size and the bytes of dynamic shared memory.
+/// Queues `kernel`. `shape` is the grid's size, the block's size, the bytes of dynamic shared memory and the
+/// cluster's size.
 ///
 /// # Safety
 /// The record's strings end with a zero byte, and `parameters` has the address of a value for each of the kernel's.
-pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 7], parameters: &[*const u64]) -> Result {
+pub unsafe fn launch(kernel: &'static Kernel, shape: [u64; 10], parameters: &[*const u64]) -> Result {
     // SAFETY: the caller's promise.
     let name = unsafe { CStr::from_ptr(kernel.name) };
     let failed = |cause| {

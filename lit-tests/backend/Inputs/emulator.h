@@ -40,6 +40,15 @@ static Reach *reach;
 static unsigned threads, me;
 #define SHARED(at, size) within(shared, shared_end, (uint32_t)(at), size)
 
+// An address from `mapa` has the block's rank in its top byte. The memories of a cluster lie one after another.
+static char *of_peer(uint32_t at, u64 size, int own, unsigned blocks) {
+  require(at >> 24 < blocks, "a peer is in the cluster");
+  return SHARED(at & 0xffffff, size) + ((int)(at >> 24) - own) * (int64_t)shared_end;
+}
+
+// Why a thread stops running.
+enum { ENDS, WAITS, WAITS_FOR_CLUSTER };
+
 // Threads meet at an instruction by leaving their operands in `given`. The last to come works out `taken` for all.
 enum { BARRIER = -1, ENDED = -2 };
 static int site_of[1024];
@@ -65,7 +74,7 @@ static int all_meet(int site, unsigned size, uint32_t mask) {
 static int end_thread(void) {
   site_of[me] = ENDED, idle = 0;
   if (++ended == threads) memset(site_of, ended = 0, sizeof site_of);
-  return 0;
+  return ENDS;
 }
 
 static void shuffle(char mode) {

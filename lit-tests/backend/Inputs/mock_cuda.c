@@ -26,7 +26,9 @@ enum { HOST = 1, DEVICE = 2, MAX_BUFFERS = 4096 };
 typedef struct { uint64_t address; size_t size; char *bytes; int managed, live, device; } Buffer;
 typedef struct { uint64_t id; int device; } Context;
 typedef struct { const char *ptx; void *code; } Module;
-// Runs a thread until it must wait for others, and returns 0 at its end. After the ids come the dynamic shared bytes.
+// Runs a thread until it must wait for others, or ends. After the ids come the dynamic shared bytes, the block's rank in
+// its cluster, and the cluster's size.
+enum { ENDS, WAITS, WAITS_FOR_CLUSTER };
 typedef int Step(uint64_t *registers, const unsigned *ids, char *shared, void **parameters, char *(*)(uint64_t, uint64_t));
 // `needs` is the number of registers and the bytes of shared memory.
 typedef struct { const char *name, *parameters; void *context; int shared_limit; Step *step; const uint64_t *needs; } Function;
@@ -237,25 +239,33 @@ static char *reach_from_kernel(uint64_t address, uint64_t size) {
   return b->bytes + (address - b->address);
 }
 
-// Runs the blocks one by one, and in each the threads in turn, from wait to wait.
-static void execute(Function *f, const unsigned *grid, const unsigned *block, unsigned dynamic, void **parameters) {
-  size_t threads = block[0] * block[1] * block[2], words = f->needs[0];
-  uint64_t *registers = malloc(threads * words * 8);
-  char *shared = malloc(f->needs[1] + dynamic);
-  for (uint64_t b = 0; b < (uint64_t)grid[0] * grid[1] * grid[2]; b++) {
-    memset(shared, 0xff, f->needs[1] + dynamic);
-    for (size_t t = 0; t < threads; t++) registers[t * words] = 0;
-    for (int waiting = 1; waiting;) {
-      waiting = 0;
-      for (size_t t = 0; t < threads; t++) {
-        unsigned ids[] = {t % block[0], t / block[0] % block[1], t / block[0] / block[1], block[0], block[1], block[2],
-                          b % grid[0],  b / grid[0] % grid[1],   b / grid[0] / grid[1],   grid[0],  grid[1],  grid[2], dynamic};
-        uint64_t *own = registers + t * words;
-        if (*own == UINT64_MAX) continue;
-        if (f->step(own, ids, shared, parameters, reach_from_kernel)) waiting = 1;
-        else *own = UINT64_MAX;
-      }
+// Runs the threads of a block in turn, from wait to wait. Returns whether they are at a barrier of the cluster.
+static int run_block(Function *f, unsigned *ids, uint64_t *registers, char *shared, void **parameters) {
+  size_t threads = ids[3] * ids[4] * ids[5];
+  char states[1024];
+  memset(states, WAITS, sizeof states);
+  while (memchr(states, WAITS, threads))
+    for (size_t t = 0; t < threads; t++) {
+      ids[0] = t % ids[3], ids[1] = t / ids[3] % ids[4], ids[2] = t / ids[3] / ids[4];
+      if (states[t] == WAITS) states[t] = f->step(registers + t * f->needs[0], ids, shared, parameters, reach_from_kernel);
     }
+  return states[0] == WAITS_FOR_CLUSTER;
+}
+
+// Runs the clusters, which lie along x, one by one, and in each the blocks in turn.
+static void execute(Function *f, const unsigned *grid, const unsigned *block, unsigned cluster, unsigned dynamic, void **parameters) {
+  size_t threads = block[0] * block[1] * block[2], words = f->needs[0], bytes = f->needs[1] + dynamic;
+  uint64_t *registers = malloc(cluster * threads * words * 8);
+  char *shared = malloc(cluster * bytes);
+  for (uint64_t first = 0; first < (uint64_t)grid[0] * grid[1] * grid[2]; first += cluster) {
+    memset(shared, 0xff, cluster * bytes);
+    for (size_t t = 0; t < cluster * threads; t++) registers[t * words] = 0;
+    for (int waiting = 1; waiting;)
+      for (uint64_t rank = 0, b = first; rank < cluster; rank++, b++) {
+        unsigned ids[] = {0, 0, 0, block[0], block[1], block[2], b % grid[0], b / grid[0] % grid[1], b / grid[0] / grid[1],
+                          grid[0], grid[1], grid[2], dynamic, rank, cluster};
+        waiting = run_block(f, ids, registers + rank * threads * words, shared + rank * bytes, parameters);
+      }
   }
   free(registers), free(shared);
 }
@@ -308,15 +318,16 @@ int cuTensorMapEncodeTiled(TensorMap *map, int type, unsigned rank, uint64_t add
 }
 
 // Logs each parameter at the width that the PTX declares: a device address by its buffer, all else as an integer.
-int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
-                   unsigned shared, uint64_t stream, void **parameters, void **extra) {
-  IN_CONTEXT;
+static int launch(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned cluster,
+                  unsigned shared, uint64_t stream, void **parameters, void **extra) {
   if (f->context != current) return INVALID_CONTEXT;
   if (!is_stream(stream) || extra || !gx || !gy || !gz || gy > 65535 || gz > 65535) return INVALID_VALUE;
   if (!bx || !by || !bz || bz > 64 || (uint64_t)bx * by * bz > 1024 || (int)shared > f->shared_limit) return INVALID_VALUE;
   if (!f->step && getenv("MOCK_CUDA_QUIET")) return OK;
   announce(stream);
-  say("launch %s grid %u %u %u block %u %u %u shared %u (", f->name, gx, gy, gz, bx, by, bz, shared);
+  say("launch %s grid %u %u %u block %u %u %u", f->name, gx, gy, gz, bx, by, bz);
+  if (cluster > 1) say(" cluster %u", cluster);
+  say(" shared %u (", shared);
   int index = 0;
   for (const char *p = strstr(f->parameters, ".param "); p; p = strstr(p + 1, ".param "), index++) {
     int bits = 0, pointer = !strncmp(p, ".param .u64 .ptr", 16);
@@ -331,6 +342,24 @@ int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned 
     else say(value < 65536 ? "b%d %lu" : "b%d %#lx", bits, value);
   }
   say(")\n");
-  if (f->step) execute(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, shared, parameters);
+  if (f->step) execute(f, (unsigned[]){gx, gy, gz}, (unsigned[]){bx, by, bz}, cluster, shared, parameters);
   return OK;
+}
+
+int cuLaunchKernel(Function *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                   unsigned shared, uint64_t stream, void **parameters, void **extra) {
+  IN_CONTEXT;
+  return launch(f, gx, gy, gz, bx, by, bz, 1, shared, stream, parameters, extra);
+}
+
+typedef struct { int id; _Alignas(8) unsigned value[16]; } Attribute;
+typedef struct { unsigned grid[3], block[3], shared; uint64_t stream; Attribute *attributes; unsigned count; } Configuration;
+
+// The only attribute that it knows is the size of a cluster, along x.
+int cuLaunchKernelEx(const Configuration *c, Function *f, void **parameters, void **extra) {
+  IN_CONTEXT;
+  if (c->count != 1 || c->attributes->id != 4) return INVALID_VALUE;
+  const unsigned *grid = c->grid, *block = c->block, *cluster = c->attributes->value;
+  if (cluster[0] - 1 > 7 || grid[0] % cluster[0] || cluster[1] != 1 || cluster[2] != 1) return INVALID_VALUE;
+  return launch(f, grid[0], grid[1], grid[2], block[0], block[1], block[2], cluster[0], c->shared, c->stream, parameters, extra);
 }

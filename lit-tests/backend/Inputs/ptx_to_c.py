@@ -103,6 +103,13 @@ class Kernel:
             return f"goto {operands[0]};"
         if name in ("bar", "shfl", "ldmatrix", "mma", "wgmma"):
             return self.collective(name, modifiers, operands)
+        if opcode.startswith("barrier.cluster.arrive"):
+            return self.collective("bar", [], ["0"])
+        if opcode.startswith("barrier.cluster.wait"):
+            self.stops += 1
+            return f"return r[0] = {self.stops}, WAITS_FOR_CLUSTER; case {self.stops}:;"
+        if name == "mapa":
+            return self.write(operands[0], "u32", f"{self.bits(operands[1])} | {self.bits(operands[2])} << 24")
         if name in ("cp", "mbarrier"):
             return self.asynchronous(opcode, [self.address(operand) for operand in registers_in(operands)])
         if name in ("atom", "red"):
@@ -122,7 +129,7 @@ class Kernel:
     def stop(self, condition: str) -> str:
         """Lets the other threads run for as long as `condition` holds."""
         self.stops += 1
-        return f"case {self.stops}: if ({condition}) return r[0] = {self.stops};"
+        return f"case {self.stops}: if ({condition}) return r[0] = {self.stops}, WAITS;"
 
     def collective(self, name: str, modifiers: list[str], operands: list[str]) -> str:
         results, inputs = registers_in(operands[:1]), registers_in(operands[1:])
@@ -190,6 +197,7 @@ class Kernel:
             "param": f"(char *)parameters[{self.bits(base)}] + {offset or 0}",
             "global": f"reach({address}, {size * len(lanes)})",
             "shared": f"SHARED({address}, {size * len(lanes)})",
+            "shared::cluster": f"of_peer({address}, {size * len(lanes)}, ids[13], ids[14])",
         }
         yield f"p = {next((pointers[space] for space in modifiers if space in pointers), pointers['global'])};"
         for index, lane in enumerate(lanes):

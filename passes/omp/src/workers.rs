@@ -60,7 +60,7 @@ pub fn run_on_host_threads(function: Op, ir: &mut Ir, symbols: &mut SymbolTables
 /// Inserts a launch with one axis. `body` gets the number of the thread in the grid.
 pub fn launch(rw: &mut Rewriter, blocks: Value, threads: i64, body: impl FnOnce(&mut Rewriter, Value)) -> gpu::Launch {
     let [one, threads] = [1, threads].map(|number| arith::index(rw, number));
-    gpu::Launch::with_body(rw, [blocks, one, one], [threads, one, one], &[], &[], |rw, launch| {
+    gpu::Launch::with_body(rw, [blocks, one, one], [threads, one, one], None, &[], &[], |rw, launch| {
         let first = arith::MulI::emit(rw, launch.block_ids(rw)[0], threads);
         let thread = arith::AddI::emit(rw, first, launch.thread_ids(rw)[0]);
         body(rw, thread);

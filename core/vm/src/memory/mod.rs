@@ -160,7 +160,8 @@ pub(crate) struct Memory {
     pub simulating: bool,
     buffers: Vec<Buffer>,
     freed: VecDeque<usize>,
-    stack: Vec<BufferId>,
+    /// The stack buffers of the host, or of the running block.
+    pub stack: Vec<BufferId>,
     next_address: u64,
     /// The buffers that may have claims, and the op that made each one's last.
     claimed: rustc_hash::FxHashMap<(BufferId, Claimant), Site>,

@@ -2,8 +2,9 @@
 //!
 //! Time moves on at each block's start and at each barrier. Two accesses of one launch are unordered if different
 //! threads make them with no barrier of both in between, or if different blocks do and no chain of flags leads from one
-//! to the other.
+//! to the other. A barrier of a cluster orders all that its blocks have done, and each then counts as a new block.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -20,6 +21,8 @@ pub(crate) struct Clock {
     /// When the block last passed a barrier, and when each warp last passed one of its own.
     barrier: u32,
     warp_barriers: [u32; MAX_THREADS / WARP_SIZE],
+    /// From the start of the running cluster to its last barrier.
+    cluster: Range<u32>,
     /// When each block of the running launch started.
     block_starts: Vec<u32>,
     /// What the running block has learnt from flags, and what it will know after its next barrier.
@@ -75,6 +78,14 @@ impl Clock {
         self.releases.clear();
     }
 
+    pub fn start_cluster(&mut self) {
+        self.cluster.start = self.now.saturating_add(1);
+    }
+
+    pub fn order_cluster(&mut self) {
+        self.cluster.end = self.now.saturating_add(1);
+    }
+
     pub fn start_block(&mut self) -> Outcome {
         self.acquired.clear();
         self.seen = Seen::default();
@@ -124,6 +135,7 @@ impl Clock {
     #[inline(always)]
     fn by_earlier_block(&self, stamp: Stamp) -> bool {
         (self.launch_start..self.block_start).contains(&stamp.time())
+            && !self.cluster.contains(&stamp.time())
             && (self.seen.is_empty() || stamp.time() >= self.seen[self.block_of(stamp)])
     }
 
@@ -174,7 +186,7 @@ impl Clock {
             (true, false) => "this block has waited for no flag that follows it",
         };
         let (this, that) = (noun(store), noun(other_store));
-        let note = format!("the {that}, in {}; {why}", kernel.name_thread(stamp.lane(), block as u64));
+        let note = format!("the {that}, in {}; {why}", kernel.name_thread(stamp.lane(), kernel.turns[block]));
         Fault::new(format_args!("data race in {space} memory: this {this} conflicts with another thread's {that}"))
             .note(Site(stamp.0 as u32 & ((1 << SITE_BITS) - 1)), note)
     }

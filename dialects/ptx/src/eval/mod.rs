@@ -11,6 +11,7 @@ use terrace_core::prelude::*;
 
 pub fn setup(registry: &mut Registry) {
     bulk::setup(registry);
+    crate::cluster::setup(registry);
     copies::setup(registry);
     crate::flags::setup(registry);
     warp::setup(registry);

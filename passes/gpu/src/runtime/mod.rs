@@ -181,11 +181,12 @@ fn register(function: &'static str, unranked: Value, calls: &mut Calls) -> Resul
 }
 
 fn launch_kernel(launch: gpu::LaunchFunc, calls: &mut Calls) -> Result<()> {
-    if launch.cluster(calls.rw).is_some() || launch.async_object(calls.rw).is_some() {
-        return Err(launch.error(calls.rw, "cannot be given clusters or a stream: the run-time library has neither"));
+    if launch.async_object(calls.rw).is_some() {
+        return Err(launch.error(calls.rw, "cannot be given a stream"));
     }
+    let cluster = launch.cluster(calls.rw).unwrap_or_else(|| [arith::index(calls.rw, 1); 3]);
     let shared = launch.dynamic_shared_memory_size(calls.rw).unwrap_or_else(|| arith::index(calls.rw, 0));
-    let shape = [&launch.grid(calls.rw)[..], &launch.threads(calls.rw), &[shared]].concat();
+    let shape = [&launch.grid(calls.rw)[..], &launch.threads(calls.rw), &[shared], &cluster].concat();
     let (mut parameters, mut indirect) = (Vec::new(), Vec::new());
     for argument in launch.args(calls.rw).to_vec() {
         if argument.ty(calls.rw).as_memref(calls.rw).is_some() {

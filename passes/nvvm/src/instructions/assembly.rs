@@ -63,6 +63,7 @@ pub fn offset(rw: &mut Rewriter, source: Value, indices: &[Value]) -> Value {
 /// A pointer, from which LLVM takes out common and constant offsets as it does for ordinary accesses.
 fn pointer(rw: &mut Rewriter, source: Value, indices: &[Value], ty: &str) -> Value {
     let (rank, element) = (indices.len(), memref::type_of(source, rw).element);
+    let element = if element == Type::INDEX { Type::I64 } else { element };
     let shape = if rank == 0 { String::new() } else { format!(", array<{rank} x i64>").repeat(2) };
     let descriptor = llvm_type(&format!("struct<({ty}, {ty}, i64{shape})>"), rw);
     let descriptor = builtin::UnrealizedConversionCast::build(rw, &[source], &[descriptor]).result(rw, 0);

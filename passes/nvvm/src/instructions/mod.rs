@@ -1,6 +1,7 @@
 //! From the ptx dialect to inline PTX.
 
 mod assembly;
+mod cluster;
 mod copies;
 mod flags;
 mod matrices;
@@ -50,6 +51,8 @@ fn instruction(op: Op, rw: &mut Rewriter) -> Option<Vec<Value>> {
         BarrierWait => copies::barrier_wait,
         ProxyFence => |_, rw| plain(rw, copies::PROXY_FENCE),
         WarpBarrier => |_, rw| plain(rw, "bar.warp.sync 0xffffffff;"),
+        ClusterBarrier => |_, rw| plain(rw, cluster::BARRIER),
+        ClusterStore => cluster::store,
         Post => flags::post,
         Collect => flags::collect,
         FlagRaise => flags::raise,

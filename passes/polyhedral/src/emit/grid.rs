@@ -46,15 +46,16 @@ impl Builder<'_> {
         shape: &BlockShape,
         body: impl FnMut(&mut Self, Running) -> Result<()>,
     ) -> Result<()> {
-        self.launch_sized(counts, &shape.threads.iter().map(|&count| count.into()).collect_vec(), shape, body)
+        self.launch_sized(counts, &shape.threads.iter().map(|&count| count.into()).collect_vec(), false, shape, body)
     }
 
     /// Like [`launch`](Self::launch), with blocks whose size the host works out. They have no more `threads` in all
-    /// than the shape has.
+    /// than the shape has. If it `is_clustered`, the blocks along the first axis, at most 8, are a cluster.
     pub fn launch_sized(
         &mut self,
         counts: &[Linear],
         threads: &[Linear],
+        is_clustered: bool,
         shape: &BlockShape,
         mut body: impl FnMut(&mut Self, Running) -> Result<()>,
     ) -> Result<()> {
@@ -62,7 +63,7 @@ impl Builder<'_> {
         let mut grid = [0, 1, 2].map(|dim| counts.get(dim).cloned().unwrap_or(1.into()));
         grid[2] = counts.iter().skip(3).fold(grid[2].clone(), |product, count| self.multiply(&product, count));
         self.in_pieces(&grid, &[], &mut |b, pieces| {
-            let op = b.empty_launch(shape, threads, pieces);
+            let op = b.empty_launch(shape, threads, pieces, is_clustered);
             b.afresh(Point::Start(op.body(&b.rw).block(&b.rw)), |b| {
                 let ids = op.block_ids(&b.rw).into_iter().zip(pieces);
                 let ids = ids.map(|(id, piece)| &b.id_within(id, &piece.count) + &piece.start).collect_vec();
@@ -100,11 +101,13 @@ impl Builder<'_> {
         if count.as_constant() == Some(1) { 0.into() } else { Linear::of(id) }
     }
 
-    fn empty_launch(&mut self, shape: &BlockShape, threads: &[Linear], pieces: &[Piece]) -> Launch {
+    fn empty_launch(&mut self, shape: &BlockShape, threads: &[Linear], pieces: &[Piece], is_clustered: bool) -> Launch {
         let is_dynamic = threads.iter().any(|count| count.as_constant().is_none());
         let grid = [0, 1, 2].map(|dim| self.value(&pieces[dim].count));
         let threads = [0, 1, 2].map(|dim| self.value(threads.get(dim).unwrap_or(&1.into())));
-        let op = Launch::with_body(&mut self.rw, grid, threads, &shape.workgroup, &shape.private, |_, _| {});
+        let one = self.value(&1.into());
+        let cluster = is_clustered.then_some([grid[0], one, one]);
+        let op = Launch::with_body(&mut self.rw, grid, threads, cluster, &shape.workgroup, &shape.private, |_, _| {});
         op.set_attr(&mut self.rw, "terrace.noalias", Attr::UNIT);
         if let Some(blocks) = shape.resident {
             let blocks = Attr::int(&self.rw, blocks, Type::I32);

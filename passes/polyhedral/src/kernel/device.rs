@@ -6,6 +6,8 @@ use terrace_core::prelude::{Ir, Op, Type};
 pub const WARP: i64 = 32;
 pub const MOST_THREADS: i64 = 1024;
 pub const MOST_THREADS_IN_Z: i64 = 64;
+/// The blocks of a cluster, on every GPU that has them.
+pub const MOST_IN_CLUSTER: i64 = 8;
 pub const MOST_BLOCKS: [i64; 3] = [i32::MAX as i64, 65535, 65535];
 /// Statically allocated shared memory, for each block.
 pub const SHARED_BYTES: i64 = 48 * 1024;
@@ -27,6 +29,8 @@ pub struct Device {
     /// Whether it has `wgmma` and bulk tensor copies, which only `sm_90a` may use.
     pub has_warpgroups: bool,
     pub multiprocessors: i64,
+    /// The groups of multiprocessors that a cluster cannot span, or 0 if there are no clusters.
+    pub cluster_groups: i64,
     /// For each multiprocessor.
     pub resident_threads: i64,
     /// The most for one block. A multiprocessor has 1 kB more, and keeps 1 kB for each block.
@@ -42,6 +46,7 @@ const A100: Device = Device {
     capability: 80,
     has_warpgroups: false,
     multiprocessors: 108,
+    cluster_groups: 0,
     resident_threads: 2048,
     block_shared_bytes: 163 << 10,
     memory_bytes_per_cycle: 11.0,
@@ -51,6 +56,7 @@ const A100: Device = Device {
 const H100: Device = Device {
     capability: 90,
     multiprocessors: 132,
+    cluster_groups: 8,
     block_shared_bytes: 227 << 10,
     memory_bytes_per_cycle: 12.0,
     f32_lanes: 128,

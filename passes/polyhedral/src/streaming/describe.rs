@@ -79,6 +79,12 @@ impl Plan {
         };
         let passes = stage.passes(graph).len();
         let mut details = match shape.layout {
+            Layout::Rows if shape.cluster > 1 => {
+                vec![format!(
+                    "a row stays in the registers of a cluster of up to {} blocks for {passes} passes",
+                    shape.cluster
+                )]
+            }
             Layout::Rows if passes > 1 => vec![format!("a row stays in registers for {passes} passes")],
             Layout::LongRows if passes > 1 => vec![format!("a block makes {passes} passes over its row")],
             Layout::Columns if passes > 1 => vec![format!("a block makes {passes} passes over its columns")],

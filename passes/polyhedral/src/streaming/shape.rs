@@ -85,6 +85,9 @@ pub struct Shape {
     /// The most threads of a block.
     pub threads: i64,
     pub team: Team,
+    /// The most blocks that share a row as a cluster, and the most columns that each of them takes.
+    pub cluster: i64,
+    pub share: i64,
     /// Whether there are only as many blocks as run at once, so that each keeps its columns' values and sums in
     /// registers for many rows.
     pub stays: bool,
@@ -128,6 +131,8 @@ impl Dealer<'_> {
             rows: 1,
             threads,
             team,
+            cluster: 1,
+            share: 0,
             stays: false,
             shared,
             room: 0,
@@ -186,6 +191,17 @@ impl Dealer<'_> {
         let shape = self.fit(Shape { columns, team: Team::Warps(most), stays, ..plain }, needs, MANY_REGISTERS);
         let threads = threads_with(self.registers(&shape, needs), most);
         Shape { threads, team: Team::Warps(threads), ..shape }
+    }
+
+    /// A row for the registers of several blocks. Two of them share a multiprocessor if they can, so that one loads
+    /// while the other waits for its cluster.
+    pub fn cluster_rows(&self, needs: &Needs, cluster: i64) -> Shape {
+        let alone = Shape { cluster, ..self.rows(needs) };
+        let (columns, team) = (2 * alone.columns, Team::Warps(STAYING_THREADS));
+        let halved = Shape { columns, threads: STAYING_THREADS, team, ..alone.clone() };
+        let fits =
+            columns <= MOST_POINTS.min(MOST_WORK / needs.work) && self.registers(&halved, needs) <= MANY_REGISTERS;
+        if fits && alone.threads == MOST_THREADS && needs.column_values == 0 { halved } else { alone }
     }
 
     /// A short row is spread over part of a warp, whose threads then take several rows.
@@ -284,13 +300,17 @@ impl Shape {
     }
 
     /// The buffers in shared memory, with their sizes and types: one for each part of each of the stage's reductions,
-    /// indexed by a turn, a point of a thread, and a warp or a thread, and then one for each shared load.
+    /// indexed by a turn, a point of a thread, and a warp, a thread or a team of the cluster, and then one for each shared load.
     pub fn buffers(&self, graph: &Graph, stage: &Stage) -> Vec<(Vec<i64>, Type)> {
         let scratch = stage.reductions().flat_map(|id| {
             let sizes = match (stage.level, graph.reductions[id].to, self.team) {
                 (Level::ELEMENT, Level::COLUMN, Team::Of(THREADS..)) => vec![1, 1, 1],
                 (Level::ELEMENT, Level::COLUMN, _) => vec![1, self.columns, THREADS],
-                _ => vec![TURNS + i64::from(stage.scans.contains(&id)), self.rows, self.threads / WARP],
+                (_, to, _) => {
+                    let for_peers =
+                        if to == Level::ROW && self.cluster > 1 { self.cluster * THREADS / WARP } else { 0 };
+                    vec![TURNS + i64::from(stage.scans.contains(&id)), self.rows, self.threads / WARP + for_peers]
+                }
             };
             graph.parts(id).into_iter().map(move |ty| (sizes.clone(), ty))
         });

@@ -10,7 +10,7 @@ use super::space::Level;
 use super::stages::{Stage, stages};
 use crate::isl::Result;
 use crate::kernel::Choices;
-use crate::kernel::device::WARP;
+use crate::kernel::device::{MOST_IN_CLUSTER, WARP};
 use crate::model::Model;
 
 pub struct Plan {
@@ -78,15 +78,23 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
     let mut versions = Vec::new();
     // One pass has nothing to keep, so its rows may as well be cut into tiles, or into chunks if they are long.
     if !whole.is_empty() && whole.iter().all(|needs| needs.keeps_row || needs.turned.is_empty()) {
-        let [short, medium] = [Dealer::short_rows, Dealer::rows].map(|shape| {
-            let launches = deal(by_rows, any_team, &|needs| shape(dealer, needs));
+        let held = |shape: &dyn Fn(&Needs) -> Shape| {
+            let launches = deal(by_rows, any_team, shape);
             let held = launches.iter().filter(|(_, shape)| shape.layout == Layout::Rows);
             (held.map(|(_, shape)| shape.team.most() * shape.columns).min().unwrap_or(0), launches)
-        });
+        };
+        let (short, medium) = (held(&|needs| dealer.short_rows(needs)), held(&|needs| dealer.rows(needs)));
         let longest =
             *longest.get_or_insert_with(|| choices.parameter("longest_row", medium.0, [0, short.0, medium.0 / 4]));
-        let held = [short, medium].into_iter().map(|(most, launches)| (most.min(longest), launches));
-        let held = held.dedup_by(|a, b| a.0 >= b.0).filter(|&(most, _)| most > 0);
+        let mut all = Vec::from([short, medium].map(|(most, launches)| (most.min(longest), launches)));
+        let may_spread = whole.iter().all(|needs| needs.passes > 1 && needs.scanned == 0);
+        if may_spread && choices.device.cluster_groups > 0 {
+            let blocks = choices.parameter("cluster", MOST_IN_CLUSTER, [1, 2, 4]);
+            let (most, mut launches) = held(&|needs| dealer.cluster_rows(needs, blocks));
+            launches.iter_mut().for_each(|(_, shape)| shape.share = most.min(longest));
+            all.push((most.min(longest) * blocks, launches));
+        }
+        let held = all.into_iter().dedup_by(|a, b| a.0 >= b.0).filter(|&(most, _)| most > 0);
         versions.extend(held.map(|(most, launches)| Version { sizes: Sizes::ColumnsAtMost(most), launches }));
         if whole.iter().all(|needs| needs.keeps_row && needs.column_sums == 0) {
             let sizes = Sizes::RowsAtLeast(choices.parameter("least_rows", multiprocessors / 2, [1, 1 << 30]));

@@ -133,7 +133,14 @@ impl Geometry {
             }
             _ => (bounds.count(b, Level::ROW), bounds.count(b, Level::COLUMN)),
         };
-        let team = team(b, shape, &rows, &columns);
+        let (cluster, share) = if shape.cluster > 1 {
+            let wanted = ceiling(b, &columns, &shape.share.into());
+            let cluster = power_of_two(b, &wanted, shape.cluster);
+            (cluster.clone(), ceiling(b, &columns, &cluster))
+        } else {
+            (1.into(), columns.clone())
+        };
+        let team = team(b, shape, &rows, &share);
         let fitting = b.divide(&THREADS.into(), &team);
         let teams = b.max(&fitting, &1.into());
         let (team, teams) = (b.bounded(&team, shape.team.most()), b.bounded(&teams, THREADS));
@@ -150,7 +157,8 @@ impl Geometry {
                 span = &units * (SPAN / (THREADS * shape.columns));
                 ceiling(b, &chunks, &span)
             }
-            Layout::Rows | Layout::LongRows | Layout::Points => 1.into(),
+            Layout::Rows => cluster,
+            Layout::LongRows | Layout::Points => 1.into(),
             Layout::Columns | Layout::Chunks | Layout::Tiles | Layout::Patches => chunks.clone(),
             Layout::Strided => {
                 let wanted = ceiling(b, &many, &bands);
@@ -161,9 +169,12 @@ impl Geometry {
         let blocks = if shape.stays {
             let threads = b.multiply(&team, &teams);
             let resident = b.divide(&shape.threads.max(STAYING_THREADS).into(), &threads);
+            // Multiprocessors come in pairs, and what a group has left over after whole clusters stays idle.
+            let spare = if shape.cluster > 1 { b.max(&(&across + -2), &0.into()) } else { 0.into() };
+            let wave = b.multiply(&resident, &(&(&spare * -device.cluster_groups) + device.multiprocessors));
             // Where the chunks alone nearly fill the device, several waves leave less of it idle than one.
             let is_wide = b.compare(&(device.multiprocessors / 4).into(), Comparison::Below, &across);
-            Some(b.select(is_wide, &(&resident * (8 * device.multiprocessors)), &(&resident * device.multiprocessors)))
+            Some(b.select(is_wide, &(&wave * 8), &wave))
         } else {
             (has_totals && bands.as_constant().is_none_or(|bands| bands > 1)).then_some(many)
         };

@@ -29,16 +29,18 @@ impl Kernel<'_> {
         let threads = [geometry.team.clone(), geometry.teams.clone()];
         let count = b.multiply(&geometry.team, &geometry.teams);
         // Left to itself, `ptxas` spills a word or two where that lets another block in. Only the usual versions gain.
-        let resident = match shape.stays {
-            true => Some((STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1)),
-            false => (!shape.is_particular()).then_some(1),
+        let resident = if shape.stays {
+            Some((STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1))
+        } else {
+            (!shape.is_particular()).then_some(1)
         };
+        let is_clustered = shape.cluster > 1;
         let sizes = BlockShape { threads: vec![shape.threads], workgroup, resident, ..BlockShape::default() };
 
         // Only the first axis of a grid is long.
-        let is_flat = geometry.across == 1.into();
+        let is_flat = geometry.across == 1.into() && !is_clustered;
         let counts = [geometry.across.clone(), geometry.down.clone()];
-        b.launch_sized(&counts[usize::from(is_flat)..], &threads, &sizes, |b, running| {
+        b.launch_sized(&counts[usize::from(is_flat)..], &threads, is_clustered, &sizes, |b, running| {
             let Running { mut block, thread, workgroup, .. } = running;
             let (down, across) = (block.pop().unwrap_or_default(), block.pop().unwrap_or_default());
             let are_warps = match shape.team {
@@ -51,7 +53,10 @@ impl Kernel<'_> {
             let thread = Lane { number: b.bounded(&number, shape.threads - 1), count: count.clone(), are_warps: true };
             let mut buffers = workgroup.into_iter();
             let scratch = stage.reductions().map(|id| (id, buffers.by_ref().take(graph.parts(id).len()).collect()));
-            let block = Block { graph, lane, team, thread, most_threads: shape.threads, scratch: scratch.collect() };
+            let cluster =
+                is_clustered.then(|| Lane { number: across.clone(), count: geometry.across.clone(), are_warps: false });
+            let (most_threads, scratch) = (shape.threads, scratch.collect());
+            let block = Block { graph, lane, team, thread, cluster, most_threads, scratch };
             let shared = shape.shared.iter().copied().zip(buffers).collect();
             Sweep { kernel: self, graph, rows, columns, turned: turned.as_ref(), block, across, down, shared }.run(b)
         })

@@ -41,6 +41,10 @@ impl Sweep<'_> {
         let Kernel { stage, shape, geometry, results, .. } = self.kernel;
         let (graph, Block { lane, team, thread, .. }) = (self.graph, &self.block);
         let mut values = Values::new(self.kernel);
+        if self.block.cluster.is_some() {
+            // A block's shared memory may only be written once it has started.
+            self.block.barrier(b);
+        }
         if !matches!(shape.layout, Layout::LongRows | Layout::Strided | Layout::Spans | Layout::Points) {
             values.columns = self.columns.places(b, &self.across, lane, shape.columns);
         }
@@ -131,7 +135,7 @@ impl Sweep<'_> {
         let loads = |roots| {
             values.missing(roots).into_iter().filter(|&id| graph.nodes[id].level == level && values.is_plain_load(id))
         };
-        let (for_all, leads) = (loads(stage.roots(graph, Level::ELEMENT)).collect_vec(), self.block.lane.is_first(b));
+        let (for_all, leads) = (loads(stage.roots(graph, Level::ELEMENT)).collect_vec(), self.block.leads(b));
         let for_leader = loads(stage.roots(graph, level)).filter(|id| !for_all.contains(id)).collect_vec();
         values.compute(b, for_all.iter().copied().filter(|_| stage.is_whole))?;
         values.load(b, &for_leader, leads)?;
@@ -146,7 +150,8 @@ impl Sweep<'_> {
             let along_row = pass.reductions.iter().copied().filter(|&id| graph.reductions[id].to == Level::ROW);
             sums.0.extend(Sums::start(b, &values, along_row).0);
             sums = self.pass(b, &mut values, (pass, index == 0), (band, turn), sums)?;
-            for (id, parts) in self.block.combine(b, sums.take(graph, Level::ROW), &self.block.lane, turn)?.0 {
+            let of_block = self.block.combine(b, sums.take(graph, Level::ROW), &self.block.lane, turn)?;
+            for (id, parts) in self.block.combine_blocks(b, of_block, turn)?.0 {
                 if stage.starts.contains(&id) {
                     let target = (&results.partial[&id].0[..], std::slice::from_ref(&self.across));
                     values.store_results(b, target, Level::ROW, &parts, leads)?;
@@ -158,7 +163,7 @@ impl Sweep<'_> {
         // No thread of the team may still have to read what its leader is about to overwrite.
         let mut old = for_all.iter().filter_map(|&id| graph.nodes[id].element());
         if old.any(|old| stage.stores.iter().any(|&index| old.is(&graph.stores[index].element))) {
-            gpu::Barrier::build(&mut b.rw);
+            self.block.barrier(b);
         }
         self.conclude(b, &values, level, leads, &mut sums).map(|()| sums)
     }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use terrace_base::arith;
 use terrace_core::prelude::{Attr, Type, Value};
 use terrace_gpu::{self as gpu, ShuffleMode};
+use terrace_ptx as ptx;
 
 use super::places::Lane;
 use super::sums::Sums;
@@ -11,7 +12,7 @@ use crate::emit::linear::Linear;
 use crate::emit::memory::{Buffer, Kind};
 use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Result};
-use crate::kernel::device::WARP;
+use crate::kernel::device::{MOST_IN_CLUSTER, WARP};
 use crate::streaming::graph::{Graph, ReductionId};
 use crate::streaming::shape::TURNS;
 
@@ -22,6 +23,8 @@ pub struct Block<'a> {
     pub lane: Lane,
     pub team: Lane,
     pub thread: Lane,
+    /// The block's place among those that share its rows, if they are a cluster.
+    pub cluster: Option<Lane>,
     pub most_threads: i64,
     /// Shared memory for each part of each reduction, indexed by a turn, a point of a thread, and a warp or a thread.
     pub scratch: FxHashMap<ReductionId, Vec<Value>>,
@@ -45,6 +48,44 @@ impl Block<'_> {
             Ok(self.of_warps(b, &sums, lane, turn, &warps).flat())
         })?;
         Ok(sums.with(&combined))
+    }
+
+    /// Gives every thread the results of its team in all blocks of the cluster, from those of [`combine`](Self::combine).
+    pub fn combine_blocks(&self, b: &mut Builder, sums: Sums, turn: &Linear) -> Result<Sums> {
+        let Some(cluster) = self.cluster.as_ref().filter(|_| !sums.0.is_empty()) else { return Ok(sums) };
+        // The cells come after those of the warps. Each of the team's first lanes writes to one block.
+        let first = &b.multiply(&self.team.number, &cluster.count) + self.most_threads / WARP;
+        let has_peer = b.compare(&self.lane.number, Comparison::Below, &cluster.count);
+        b.when(has_peer, |b| -> Result<_> {
+            let cells = self.cells(&sums, turn, &(&first + &cluster.number));
+            for ((buffer, address), value) in cells.into_iter().zip(sums.flat()) {
+                let (peer, indices) = (b.value(&self.lane.number), b.values(&address));
+                ptx::ClusterStore::build(&mut b.rw, value, buffer.memref, peer, &indices);
+            }
+            Ok(())
+        })?;
+        self.barrier(b);
+        let [own, last] = [&self.lane.number, &(&cluster.count + -1)].map(|index| b.value(index));
+        let peer = Linear::of(arith::AndI::emit(&mut b.rw, own, last));
+        let of_peer = self.read(b, &sums, turn, &(&first + &peer));
+        Ok(self.butterfly(b, of_peer, MOST_IN_CLUSTER, |b, distance| cluster.outnumber(b, distance)))
+    }
+
+    /// Waits for all threads that share the block's rows.
+    pub fn barrier(&self, b: &mut Builder) {
+        if self.cluster.is_some() {
+            ptx::ClusterBarrier::build(&mut b.rw);
+        } else {
+            gpu::Barrier::build(&mut b.rw);
+        }
+    }
+
+    /// Whether the thread is the one that does what is due once for each of its rows.
+    pub fn leads(&self, b: &mut Builder) -> Truth {
+        self.cluster.iter().chain([&self.lane]).fold(Truth::Known(true), |all, place| {
+            let is_first = place.is_first(b);
+            b.and(all, is_first)
+        })
     }
 
     /// Gives each thread the results of the lanes before it in its warp, or in its team if that is less, and of all those.
