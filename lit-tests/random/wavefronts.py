@@ -62,6 +62,7 @@ class WavefrontGenerator(Generator):
         outer = self.rng.choice(["", "", "sweeps", "sweeps", "batch"])
         tables = [self.new(rank + (outer == "batch")) for _ in range(self.rng.choice([1, 1, 2]))]
         order, mirrored = self.rng.sample(range(rank), rank), [self.chance(0.2) for _ in range(rank)]
+        period = self.rng.choice([2, 2, 3]) if rank == 2 and self.chance(0.2) else 0
         with ExitStack() as stack:
             plane = [stack.enter_context(self.loop(self.size(self.rng.choice([1, 2, 3]))))] if outer else []
             point: Point = []
@@ -74,15 +75,17 @@ class WavefrontGenerator(Generator):
 
             def at(offsets: list[int]) -> Point:
                 along = [point[axis] + offsets[axis] for axis in range(rank)]
+                along[0] = along[0] % period if period else along[0]
                 along = [(extents[axis] - along[axis] if mirrored[axis] else along[axis]) + 2 for axis in order]
                 return plane * (outer == "batch") + along
 
-            has_parallel_rows = rank == 2 and self.chance(0.2)
+            has_parallel_rows = self.chance(0.2)
             for table in tables:
                 behind = [[-(axis == other) for other in range(rank)] for axis in range(rank)]
                 around = [[self.rng.choice([-2, -1, -1, 0, 1]) for _ in point] for _ in range(self.rng.randint(0, 2))]
                 if has_parallel_rows:
-                    behind, around = [[-1, self.rng.choice([-2, -1, 1])]], [[-1, along] for _, along in around]
+                    behind = [[-1] + [self.rng.choice([-2, -1, 1]) for _ in point[1:]]]
+                    around = [[-1, *offsets[1:]] for offsets in around]
                 values = [self.load(tables[-1], at(offsets)) for offsets in behind]
                 values += [self.load(self.rng.choice(tables), at(offsets)) for offsets in around]
                 for _ in range(self.rng.randint(0, 2)):
@@ -96,8 +99,27 @@ class WavefrontGenerator(Generator):
             if self.chance(0.2) and not is_float(self.usual):
                 total, place = self.new(1), plane or [Index.of(0)]
                 self.store(scalars.binary(self, self.usual, self.load(total, place), values[0], "addi"), total, place)
+            if self.chance(0.25):
+                self.keep_best(tables[0], at([0] * rank), point, plane)
         tile = ", ".join(str(self.rng.choice([2, 4, 8] if rank == 3 else [4, 8, 16, 32])) for _ in range(rank))
         self.steer(f"terrace.tile = array<i64: {tile}>")
+
+    def keep_best(self, table: Array, at: Point, point: Point, plane: Point) -> None:
+        """The best entry and where it is, or something that only looks like that."""
+        best, key, kind = self.new(len(plane) + 1), self.load(table, at), "f" if is_float(self.usual) else "i"
+        first, second = plane + [Index.of(0)], plane + [Index.of(self.rng.choice([1] * 7 + [0]))]
+        so_far = self.load(best, first)
+        predicate = self.rng.choice(["ogt", "olt", "oge", "ugt"] if kind == "f" else ["sgt", "slt", "sge", "ule"])
+        wins = self.value(f"arith.cmp{kind} {predicate}, {', '.join(self.rng.sample([key, so_far], 2))} : {self.usual}")
+        if self.chance(0.3):
+            choices = ", ".join([key, so_far][:: self.rng.choice([1, 1, 1, -1])])
+            self.store(self.value(f"arith.select {wins}, {choices} : {self.usual}"), best, first)
+            return
+        with self.region(f"scf.if {wins}"):
+            stored = self.rng.choice([key, key, self.load(table, at), self.load(table, at), self.mix([key, key])])
+            payload = so_far if self.chance(0.1) else self.load(self.new(len(point)), point)
+            for value, place in self.rng.sample([(stored, first), (payload, second)], 2):
+                self.store(value, best, place)
 
     def direction(self, size: Index) -> Callable[[Index], Index]:
         return (lambda index: size - 1 - index) if self.chance(0.3) else (lambda index: index)

@@ -97,3 +97,23 @@ func.func @off_the_pivots(%n: index, %D: memref<?x?xi32>) {
   }
   return
 }
+
+// A batch takes the launches of one problem.
+// RUN: %check many_closures --arg 2 --arg 37 --arg random:2x37x37 2>&1 | grep '^all kernels: launches=3 '
+func.func @many_closures(%count: index, %n: index, %A: memref<?x?x?xi32>) {
+  affine.for %b = 0 to %count {
+    affine.for %k = 0 to %n {
+      affine.for %i = 0 to %n {
+        affine.for %j = 0 to %n {
+          %0 = affine.load %A[%b, %i, %j] : memref<?x?x?xi32>
+          %1 = affine.load %A[%b, %i, %k] : memref<?x?x?xi32>
+          %2 = affine.load %A[%b, %k, %j] : memref<?x?x?xi32>
+          %3 = arith.muli %1, %2 : i32
+          %4 = arith.addi %0, %3 : i32
+          affine.store %4, %A[%b, %i, %j] : memref<?x?x?xi32>
+        }
+      }
+    }
+  } {terrace.side = 16}
+  return
+}

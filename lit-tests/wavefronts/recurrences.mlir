@@ -296,3 +296,98 @@ func.func @cheapest_path(%m: index, %n: index, %M: memref<?x?xi32>) {
   }
   return
 }
+
+// Two rows take turns, and the last pair is not complete.
+// RUN: %check two_rows --arg 140 --arg 101 --arg random:140 --arg random:2x101 --arg random %on-device
+// CHECK-LABEL: in @two_rows: offloaded
+// CHECK: kernel: wavefront,
+func.func @two_rows(%m: index, %n: index, %a: memref<?xi32>, %T: memref<2x?xi32>, %total: memref<1xi32>) {
+  affine.for %i = 1 to %m {
+    %0 = affine.load %a[%i] : memref<?xi32>
+    affine.store %0, %T[%i mod 2, 0] : memref<2x?xi32>
+    affine.for %j = 1 to %n {
+      %1 = affine.load %T[(%i + 1) mod 2, %j] : memref<2x?xi32>
+      %2 = affine.load %T[%i mod 2, %j - 1] : memref<2x?xi32>
+      %3 = arith.minsi %1, %2 : i32
+      %4 = affine.load %T[(%i + 1) mod 2, %j - 1] : memref<2x?xi32>
+      %5 = arith.addi %3, %4 : i32
+      affine.store %5, %T[%i mod 2, %j] : memref<2x?xi32>
+      %6 = affine.load %total[0] : memref<1xi32>
+      %7 = affine.load %T[%i mod 2, %j] : memref<2x?xi32>
+      %8 = arith.addi %6, %7 : i32
+      affine.store %8, %total[0] : memref<1xi32>
+    }
+  }
+  return
+}
+
+// Most entries tie, and the first of them wins.
+// RUN: %check best_and_where --arg 71 --arg 101 --arg random:71x101 --arg random %on-device
+// CHECK-LABEL: in @best_and_where: offloaded
+// CHECK: kernel: wavefront,
+func.func @best_and_where(%m: index, %n: index, %H: memref<?x?xi32>, %best: memref<3xi32>) {
+  affine.for %i = 1 to %m {
+    affine.for %j = 1 to %n {
+      %0 = affine.load %H[%i - 1, %j] : memref<?x?xi32>
+      %1 = affine.load %H[%i, %j - 1] : memref<?x?xi32>
+      %2 = arith.addi %0, %1 : i32
+      %3 = affine.load %H[%i, %j] : memref<?x?xi32>
+      %4 = arith.addi %2, %3 : i32
+      %5 = arith.constant 1000 : i32
+      %h = arith.minsi %4, %5 : i32
+      affine.store %h, %H[%i, %j] : memref<?x?xi32>
+      %6 = affine.load %best[0] : memref<3xi32>
+      %7 = arith.cmpi sgt, %h, %6 : i32
+      scf.if %7 {
+        %8 = arith.index_cast %i : index to i32
+        affine.store %8, %best[1] : memref<3xi32>
+        %9 = arith.index_cast %j : index to i32
+        affine.store %9, %best[2] : memref<3xi32>
+        %10 = affine.load %H[%i, %j] : memref<?x?xi32>
+        affine.store %10, %best[0] : memref<3xi32>
+      }
+    }
+  }
+  return
+}
+
+// A comparison of floats needs no flags.
+// RUN: %check best_float --arg 71 --arg 37 --arg random:71x37 --arg random %on-device
+// CHECK-LABEL: in @best_float: offloaded
+// CHECK: kernel: wavefront,
+func.func @best_float(%m: index, %n: index, %H: memref<?x?xf32>, %least: memref<1xf32>) {
+  affine.for %i = 1 to %m {
+    affine.for %j = 1 to %n {
+      %0 = affine.load %H[%i - 1, %j] : memref<?x?xf32>
+      %1 = affine.load %H[%i, %j - 1] : memref<?x?xf32>
+      %h = arith.subf %0, %1 : f32
+      affine.store %h, %H[%i, %j] : memref<?x?xf32>
+      %2 = affine.load %least[0] : memref<1xf32>
+      %3 = arith.cmpf olt, %h, %2 : f32
+      %4 = affine.load %least[0] : memref<1xf32>
+      %5 = arith.select %3, %h, %4 : f32
+      affine.store %5, %least[0] : memref<1xf32>
+    }
+  }
+  return
+}
+
+// A batch of time loops over grids gets a launch for each step, and not a thread for each grid.
+// RUN: %check many_grids --arg 2 --arg 4 --arg 9 --arg random:2x4x9x9 2>&1 | grep '^all kernels: launches=3 '
+func.func @many_grids(%count: index, %steps: index, %n: index, %u: memref<?x?x?x?xi32>) {
+  affine.for %b = 0 to %count {
+    affine.for %t = 1 to %steps {
+      affine.for %i = 1 to %n {
+        affine.for %j = 1 to %n {
+          %0 = affine.load %u[%b, %t - 1, %i - 1, %j] : memref<?x?x?x?xi32>
+          %1 = affine.load %u[%b, %t - 1, %i, %j - 1] : memref<?x?x?x?xi32>
+          %2 = arith.addi %0, %1 : i32
+          %3 = affine.load %u[%b, %t - 1, %i, %j] : memref<?x?x?x?xi32>
+          %4 = arith.addi %2, %3 : i32
+          affine.store %4, %u[%b, %t, %i, %j] : memref<?x?x?x?xi32>
+        }
+      }
+    }
+  }
+  return
+}

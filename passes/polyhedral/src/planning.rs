@@ -184,6 +184,10 @@ fn with_wavefronts(
         None => model::total_by_rows(ir, model, nest, &hints.totals)?,
         reversed => reversed,
     };
+    let rewritten = match (rewritten, hints.period) {
+        (None, Some(period)) => Some(model::unroll(model, nest, period)?),
+        (rewritten, _) => rewritten,
+    };
     if let Some(statements) = rewritten {
         let (dependences, source) =
             (Accesses::of(model, &statements).dependences()?, SourceNest { statements, ..source.clone() });

@@ -1,12 +1,12 @@
 //! Emits a statement for several points, an action at a time, so that their loads are in flight together and what
 //! they have in common is loaded and computed once.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 use terrace_base::{arith, memref};
 use terrace_core::prelude::{Mapping, Op, Point, Value};
 
-use super::builder::Builder;
+use super::builder::{Builder, Truth};
 use super::jam::{Slot, partition};
 use super::memory::{Address, Buffer};
 use crate::isl::{Expr, Result, Term};
@@ -60,6 +60,13 @@ impl StatementEmitter<'_> {
                 Action::Load { access, result } => (result, self.load(b, access, slots)),
                 Action::Store { access, value } => {
                     self.store(b, access, slots, &self.at_slots(&values, value, slots.len()))?;
+                    continue;
+                }
+                Action::StoreIf { access, value, condition } => {
+                    let [stored, conditions] = [value, condition].map(|one| self.at_slots(&values, one, slots.len()));
+                    for (slot, stored, condition) in izip!(slots.chunks(1), stored.chunks(1), conditions) {
+                        b.when(Truth::Computed(condition), |b| self.store(b, access, slot, stored))?;
+                    }
                     continue;
                 }
                 Action::Index { result, ref term } => {

@@ -22,6 +22,7 @@ pub enum Tree {
 }
 
 /// Loops that are nested directly in one another.
+#[derive(Clone)]
 pub struct Band {
     /// For each statement, the iteration of each loop in which an instance runs.
     pub places: BTreeMap<usize, Vec<Term>>,

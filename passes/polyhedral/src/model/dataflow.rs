@@ -20,6 +20,7 @@ impl Action {
     pub fn inputs(&self, ir: &Ir) -> Vec<Value> {
         match *self {
             Self::Store { value, .. } | Self::Copy { value, .. } | Self::Accumulate { value, .. } => vec![value],
+            Self::StoreIf { value, condition, .. } => vec![value, condition],
             Self::Op { op, .. } => op.operands(ir).iter().copied().chain(op.captures(ir)).collect(),
             _ => Vec::new(),
         }

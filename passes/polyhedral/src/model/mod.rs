@@ -5,6 +5,7 @@
 //! iterations together. Where it is stored is decided once the schedule is known.
 
 mod accesses;
+mod best;
 mod carries;
 mod control;
 mod dataflow;
@@ -12,6 +13,7 @@ mod delinearize;
 mod extract;
 mod indices;
 mod operands;
+mod periods;
 mod privatize;
 mod reductions;
 mod renaming;
@@ -34,6 +36,7 @@ pub use accesses::MemoryOp;
 pub use control::{Loop, is_loop};
 pub use extract::{Assumptions, extract};
 pub use indices::{Index, Indices};
+pub use periods::{period, unroll};
 pub use privatize::{MOST_PRIVATE_ELEMENTS, privatize};
 pub use reductions::{Deal, SHORT_LOOP, missing_flag, split_reductions};
 pub use renaming::rename_storage;
@@ -128,6 +131,12 @@ pub enum Action {
     Store {
         access: usize,
         value: Value,
+    },
+    /// Its access is opaque.
+    StoreIf {
+        access: usize,
+        value: Value,
+        condition: Value,
     },
     /// An induction variable, or the size of a view.
     Index {

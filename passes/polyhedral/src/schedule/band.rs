@@ -54,13 +54,17 @@ pub fn permutable_band(
     let Tree::Band(band, _) = constraints(model, statements, dependences).schedule_for_tiling()? else {
         return Ok(None);
     };
+    Ok((band.skew <= MOST_SKEW && is_permutable(model, &band, conflicts)?).then_some(band))
+}
+
+pub fn is_permutable(model: &Model, band: &Band, conflicts: &Relation) -> Result<bool> {
     for member in 0..band.depth {
         let along = Relation::union(band.places.iter().map(|(&id, place)| model.placing(id, &place[member..=member])));
         if !conflicts.reversed().ordered_by(&along).is_empty()? {
-            return Ok(None);
+            return Ok(false);
         }
     }
-    Ok((band.skew <= MOST_SKEW).then_some(band))
+    Ok(true)
 }
 
 pub(super) fn constraints<'a>(

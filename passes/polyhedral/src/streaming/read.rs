@@ -106,6 +106,7 @@ impl Reader<'_, '_> {
                 let node = self.cells.graph.add(Kind::Combine(operation), &inputs, ty, Level::SCALAR);
                 return self.store(access + 1, node);
             }
+            Action::StoreIf { .. } => return None,
             Action::Op { op, mut access } => return self.op(op, &mut access, true),
         };
         self.frame.values.insert(result, node);

@@ -21,7 +21,7 @@ use terrace_core::prelude::Ir;
 use crate::dependences::Accesses;
 use crate::isl::{self, Relation, Term, Var};
 use crate::kernel::Choices;
-use crate::model::{Access, ArrayId, Model, Statement, StatementId};
+use crate::model::{self, Access, ArrayId, Model, Statement, StatementId};
 use crate::nest::Nest;
 use crate::refusal::Result;
 use crate::schedule::{self, Kernel, Place, Relay, Schedule, band};
@@ -50,13 +50,15 @@ struct Group {
     dependences: Relation,
 }
 
-/// Reductions that stand in the way, and that may be rewritten if their terms can be taken in any order.
+/// What stands in the way, and may be rewritten.
 #[derive(Default)]
 pub struct Hints {
     /// The updates that would be part of an elimination if a loop of each ran the other way.
     pub backwards: Vec<(StatementId, Var)>,
     /// The statements that may be part of a recurrence, each with an array in which it keeps a total of many rows.
     pub totals: Vec<(StatementId, ArrayId)>,
+    /// A loop that may be part of a recurrence, and the iterations that take turns with the rows of a table.
+    pub period: Option<(Var, i64)>,
 }
 
 /// The schedule of the nest, if it has anything for these strategies.
@@ -149,7 +151,10 @@ fn relays(cx: &Context, group: &Group, hints: &mut Hints) -> isl::Result<Option<
         return Ok(Some(schedule));
     }
     let Some(pays) = recurrence::pays(cx, group)? else { return Ok(None) };
-    let Some(recurrence) = Recurrence::recognise(cx, group)? else { return Ok(None) };
+    let Some(recurrence) = Recurrence::recognise(cx, group)? else {
+        hints.period = hints.period.or(model::period(cx.model, &group.statements)?);
+        return Ok(None);
+    };
     group.by_size(cx.model, whole(recurrence.private(), Box::new(recurrence)), &pays)
 }
 

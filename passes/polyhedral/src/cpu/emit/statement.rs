@@ -123,6 +123,7 @@ impl Emitter<'_> {
                         let total = arith::combine(&mut b.rw, operation.kind, both[0], both[1]);
                         self.store(b, &elements[access + 1], frame, place, total, recent);
                     }
+                    Action::StoreIf { .. } => unreachable!("an opaque access is not vectorised"),
                     Action::Op { op, .. } => {
                         let operands = op.operands(&b.rw).iter().map(|&operand| get(operand)).collect_vec();
                         b.rw.loc = op.loc(&b.rw);

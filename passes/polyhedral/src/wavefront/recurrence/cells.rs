@@ -66,7 +66,9 @@ impl Cells {
                 continue;
             }
             let is_written = written.contains(&access.array);
-            let has_bounds = !access.opaque || matches!(model.arrays[access.array].origin, Origin::Memref { .. });
+            // A scalar exists wherever its statement runs.
+            let may_not_exist = access.opaque && !model.arrays[access.array].is_scalar();
+            let has_bounds = !may_not_exist || matches!(model.arrays[access.array].origin, Origin::Memref { .. });
             let Some(slopes) = slopes.filter(|_| access.only.is_none() && has_bounds) else {
                 if is_written {
                     return Ok(None);
@@ -88,7 +90,7 @@ impl Cells {
                 (windows.len() - 1, vec![0; windows[windows.len() - 1].moves.len()])
             });
             windows[window].is_written |= access.writes;
-            windows[window].is_uncertain |= access.opaque;
+            windows[window].is_uncertain |= may_not_exist;
             windows[window].offsets.push(offset.clone());
             uses[index][position] = Use::Cell { window, offset };
         }

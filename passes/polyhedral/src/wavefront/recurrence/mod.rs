@@ -19,7 +19,7 @@ use itertools::Itertools;
 use super::by_size::extent;
 use super::{Context, Group};
 use crate::dependences::Accesses;
-use crate::isl::{Formula, Relation, Result, Term, Var};
+use crate::isl::{Band, Formula, Relation, Result, Term, Var};
 use crate::kernel::device::Device;
 use crate::model::{Access, ArrayId, Statement, StatementId, Update};
 use crate::schedule::band;
@@ -65,6 +65,7 @@ impl Recurrence {
         let (conflicts, sweep) = (group.conflicts(model), model.iteration(ids, &sweeps));
         let (direct, within) = (group.dependences.together_in(&sweep), conflicts.together_in(&sweep));
         let Some(band) = band::permutable_band(model, ids, &direct, &within)? else { return Ok(None) };
+        let band = with_scalars_in_place(cx, ids, band, &within)?;
 
         let mut places: BTreeMap<_, _> =
             ids.iter().map(|&id| (id, sweeps.iter().map(|&counter| Term::from(counter)).collect_vec())).collect();
@@ -159,6 +160,18 @@ impl Recurrence {
     pub fn private(&self) -> Vec<ArrayId> {
         self.cells.private.clone()
     }
+}
+
+/// isl may shift a statement away from those that read its scalars, which would then need arrays.
+fn with_scalars_in_place(cx: &Context, ids: &[StatementId], band: Band, conflicts: &Relation) -> Result<Band> {
+    let (mut aligned, scalars) = (band.clone(), cx.local_scalars(ids));
+    for (id, access) in cx.model.accesses(ids).collect_vec().into_iter().rev() {
+        let users = cx.model.accesses(ids).filter(|(_, other)| other.array == access.array);
+        if let Some((last, _)) = users.last().filter(|_| scalars.contains(&access.array)) {
+            aligned.places.insert(id, aligned.places[&last].clone());
+        }
+    }
+    Ok(if !scalars.is_empty() && band::is_permutable(cx.model, &aligned, conflicts)? { aligned } else { band })
 }
 
 /// The sizes for which tiles that wait for each other beat the parallel loops that the group has, if there are any.
