@@ -35,6 +35,13 @@ pub struct Injective {
     result: Def<I1>,
 }
 
+/// Whether `gpu.alloc` can now find this many bytes in all. The answer must only choose between equal results.
+#[op("offload.has_room", format = "$bytes attr-dict")]
+pub struct HasRoom {
+    bytes: Operand<Index>,
+    result: Def<I1>,
+}
+
 /// Gives a memref with the same sizes, strides and indexing, whose given rows are valid on the device.
 ///
 /// Host data gets a device buffer for just those rows, which is filled if `copy` is true. Device or managed data is
@@ -119,7 +126,7 @@ dialect! {
     name: "offload",
     doc: "Buffers that move between host and device. An extension of terrace's: upstream MLIR has no such dialect.",
     ops: [
-        Disjoint, Injective, Map, Unmap, Stage, Unstage,
+        Disjoint, Injective, HasRoom, Map, Unmap, Stage, Unstage,
         Enter, Exit, Update, Lookup, Resident, Prefetch, WriteBack, Wait, WaitAll, OnDevice, Alloc, Free, Managed,
     ],
     enums: [Mode, Access],

@@ -159,6 +159,11 @@ pub unsafe extern "C-unwind" fn terrace_injective(mut words: *mut i64) -> u64 {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C-unwind" fn terrace_has_room(bytes: usize) -> u64 {
+    or_fail(environment::has_room(bytes).map(u64::from))
+}
+
+#[unsafe(no_mangle)]
 pub extern "C-unwind" fn terrace_alloc(bytes: usize, managed: u64) -> u64 {
     or_fail(environment::allocate(bytes, managed != 0))
 }

@@ -219,10 +219,11 @@ impl Context {
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 
-    pub fn total_memory(self) -> Result<usize> {
+    /// The bytes of the device's memory that are free, and all.
+    pub fn memory(self) -> Result<(usize, usize)> {
         let (mut free, mut total) = (0, 0);
         // SAFETY: both are writable.
-        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| total)
+        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| (free, total))
     }
 
     pub fn memory_at(self, address: u64) -> Result<Memory> {

@@ -114,6 +114,11 @@ pub fn synchronize() -> Result {
     Ok(())
 }
 
+pub fn has_room(bytes: usize) -> Result<bool> {
+    let context = context()?;
+    with_state(context, |state| state.pool.has_room(context, bytes, stream::callers().is_some()))
+}
+
 /// `None` if there is no room.
 pub fn try_allocate(bytes: usize, managed: bool) -> Result<Option<u64>> {
     let context = context()?;

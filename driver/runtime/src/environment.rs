@@ -219,6 +219,11 @@ fn is_host_data(view: &View) -> Result<bool> {
     Ok(!view.is_empty() && device::context()?.memory_at(view.span().start)? == Memory::Host)
 }
 
+/// Whether [`allocate`] can find this many bytes.
+pub fn has_room(bytes: usize) -> Result<bool> {
+    Ok(device::has_room(bytes)? || if_used(|books| books.make_room()).and_then(|()| device::has_room(bytes))?)
+}
+
 /// Allocates for the program, if need be in the room of the copies that are only kept.
 pub fn allocate(bytes: usize, managed: bool) -> Result<u64> {
     let mut address = device::try_allocate(bytes, managed)?;

@@ -42,7 +42,7 @@ macro_rules! symbol_table {
 pub fn symbols() -> Vec<(&'static str, *const ())> {
     symbol_table! {
         abi: terrace_map, terrace_unmap, terrace_stage, terrace_unstage, terrace_disjoint, terrace_injective,
-            terrace_resident,
+            terrace_resident, terrace_has_room,
             terrace_alloc, terrace_free, terrace_memcpy, terrace_memset, terrace_host_register,
             terrace_host_unregister, terrace_launch, terrace_borrow, terrace_give_back, terrace_enter, terrace_exit,
             terrace_update, terrace_lookup, terrace_prefetch, terrace_write_back, terrace_wait, terrace_wait_all,

@@ -12,6 +12,9 @@ pub const ALIGNMENT: usize = 256;
 /// Idle buffers take at most this fraction of the device's memory; the rest is the caller's to use.
 const IDLE_FRACTION: usize = 8;
 
+/// What the driver may take beyond the bytes of a few buffers, as it hands out whole pages.
+const SPARE_BYTES: usize = 32 << 20;
+
 /// The buffers of one context.
 #[derive(Default)]
 pub struct Pool {
@@ -24,6 +27,8 @@ pub struct Pool {
     /// For calls on the caller's stream, and the buffers that it has lent.
     ordered_pool: Option<OrderedPool>,
     pub ordered: BTreeSet<u64>,
+    /// The most that it has had room for and keeps between calls.
+    ordered_room: usize,
 }
 
 impl Pool {
@@ -37,10 +42,22 @@ impl Pool {
         Some(address)
     }
 
+    /// Whether a few buffers of this many bytes in all can be had. A repeated call need not ask the driver.
+    pub fn has_room(&mut self, context: Context, bytes: usize, in_order: bool) -> Result<bool> {
+        if bytes <= if in_order { self.ordered_room } else { self.idle_bytes } {
+            return Ok(true);
+        }
+        let fits = bytes.saturating_add(SPARE_BYTES) <= context.memory()?.0 + self.idle_bytes;
+        if fits && in_order && bytes <= self.idle_limit(context)? {
+            self.ordered_room = bytes;
+        }
+        Ok(fits)
+    }
+
     fn idle_limit(&mut self, context: Context) -> Result<usize> {
         match self.idle_limit {
             Some(limit) => Ok(limit),
-            None => Ok(*self.idle_limit.insert(context.total_memory()? / IDLE_FRACTION)),
+            None => Ok(*self.idle_limit.insert(context.memory()?.1 / IDLE_FRACTION)),
         }
     }
 

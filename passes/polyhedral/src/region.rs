@@ -114,7 +114,7 @@ impl Region {
 }
 
 impl Kernels {
-    fn plan(
+    pub fn plan(
         ir: &Ir,
         model: &Model,
         nests: &[PlannedNest],

@@ -6,7 +6,7 @@ mod environment;
 pub use environment::{lookup, step};
 pub use terrace_residency::Step;
 
-use crate::{Disjoint, Injective, Map, Stage, Unmap, Unstage};
+use crate::{Disjoint, HasRoom, Injective, Map, Stage, Unmap, Unstage};
 use device::with_environment;
 use std::ops::Range;
 use terrace_core::exec::Translator;
@@ -19,6 +19,14 @@ use terrace_residency::Access;
 pub fn setup(registry: &mut Registry) {
     registry.define::<Disjoint>(disjoint).define::<Injective>(injective).define::<Map>(map).define::<Stage>(stage);
     environment::setup(registry);
+    registry.define::<HasRoom>(|op, t| {
+        let result = t.slot(op.result(t.ir));
+        t.code.effect(move |thread| {
+            thread.set_bits(result, 1);
+            Ok(())
+        });
+        Ok(())
+    });
     registry.define::<Unmap>(|op, t| {
         if op.is_async(t.ir) {
             return give_back(op, t);

@@ -101,6 +101,9 @@ fn lower(calls: &mut Calls) -> Result<Vec<Value>> {
         return Ok(vec![calls.test("disjoint", &[rows(0), rows(3)])?]);
     } else if let Some(injective) = op.cast::<offload::Injective>(calls.rw) {
         return Ok(vec![calls.test("injective", &[(injective.source(calls.rw), None)])?]);
+    } else if op.is::<offload::HasRoom>(calls.rw) {
+        let answer = calls.call_for_word("has_room", &operands)?;
+        return Ok(vec![arith::IndexCast::emit(calls.rw, answer, Type::I1)]);
     } else if let Some(map) = op.cast::<offload::Map>(calls.rw) {
         let record = calls.views(&[rows(0)])?;
         let address = calls

@@ -39,6 +39,11 @@ pub fn budget(operations: u64) {
     limit(operations, time.map(|time| Instant::now() + time.max(LEAST_TIME)));
 }
 
+/// The operations that [`budget`] last allowed.
+pub fn last_budget() -> u64 {
+    LIMITS.get().0
+}
+
 /// Does work whose result is only an improvement, unless it is hard. The budget then goes on, with its count renewed.
 pub fn if_easy<T>(work: impl FnOnce() -> Result<T>) -> Option<T> {
     let (operations, deadline) = LIMITS.get();

@@ -23,7 +23,7 @@ use std::mem::ManuallyDrop;
 use isl_rs::{Context, DimType, Id, IdList, LibISLError, MultiId, Options, Space, Val};
 
 pub use ast::{Code, Comparison, Expr, Operator, Scanned, scan};
-pub use budget::{budget, if_easy};
+pub use budget::{budget, if_easy, last_budget};
 pub use formula::{Extent, Formula, volume};
 pub use relation::{Flow, Relation, Tuple};
 pub use scheduler::{Band, Constraints, Tree};
