@@ -140,6 +140,7 @@ impl Extractor<'_> {
             if inside.iterators.len() > DEEPEST_NEST {
                 return Err(Refusal::new(format!("it is more than {DEEPEST_NEST} loops deep")));
             }
+            self.indices.domains.extend(loops.iter().map(|nested| (nested.counter, inside.domain.clone())));
             let (induction_vars, carried) = body.args(ir).split_at(loops.len());
             for (&result, Loop { induction, .. }) in induction_vars.iter().zip(loops) {
                 self.indices.define(result, induction.clone());

@@ -19,6 +19,10 @@ use crate::isl::{Formula, Term, Var};
 /// A longer chain of ops counts as not affine. This bounds the recursion.
 const LONGEST_CHAIN: usize = 100;
 const DEEPEST_CONDITION: usize = 8;
+/// The most pieces of an index that `arith.select` gives.
+const MOST_CHOICES: usize = 8;
+/// With a divisor up to this, a remainder may leave the nest on the host.
+const TINY_DIVISOR: i64 = 16;
 
 /// `term + Σ stride * row`, unless it wraps.
 #[derive(Clone)]
@@ -140,15 +144,27 @@ pub struct Indices<'a> {
     /// The loads that may become parameters, each with the condition under which it runs at all.
     pub hoistable: FxHashMap<Value, Formula>,
     pub parameters: IndexSet<Var>,
+    /// The counter of each loop so far, with the iterations of that loop and of those around it.
+    pub domains: Vec<(Var, Formula)>,
     known: FxHashMap<Value, Option<Index>>,
     depth: usize,
 }
 
 impl<'a> Indices<'a> {
     pub fn new(ir: &'a Ir, model: &'a mut Model, nest: Op) -> Self {
-        let (invariants, hoistable, parameters, known) = Default::default();
-        let mut indices =
-            Self { ir, model, nest, invariant_ops: Vec::new(), invariants, hoistable, parameters, known, depth: 0 };
+        let (invariants, hoistable, parameters, domains, known) = Default::default();
+        let mut indices = Self {
+            ir,
+            model,
+            nest,
+            invariant_ops: Vec::new(),
+            invariants,
+            hoistable,
+            parameters,
+            domains,
+            known,
+            depth: 0,
+        };
         for op in nest.walk(ir).skip(1).filter(|op| op.regions(ir).is_empty() && !op.results(ir).is_empty()) {
             if op.is_pure(ir) && op.operands(ir).iter().all(|&operand| indices.is_invariant(operand)) {
                 indices.invariant_ops.push(op);
@@ -257,16 +273,45 @@ impl<'a> Indices<'a> {
             (arith::ShRSI::NAME, &[a, b]) => self.signed(a)?.divide(&power_of_two(b, ir)?, Term::floor_div),
             (arith::MinSI::NAME, &[a, b]) => self.signed(a)?.combine(&self.signed(b)?, Term::min),
             (arith::MaxSI::NAME, &[a, b]) => self.signed(a)?.combine(&self.signed(b)?, Term::max),
+            (arith::Select::NAME, &[condition, a, b]) => {
+                let (a, b, (holds, wraps)) = (self.signed(a)?, self.signed(b)?, self.condition(condition, 0)?);
+                let chosen = a.combine(&b, |a, b| either(&holds, a, b))?;
+                let is_simple = chosen.term.pieces().ok()? <= MOST_CHOICES;
+                is_simple.then(|| Index {
+                    wraps: &chosen.wraps | &wraps,
+                    is_invariant: self.is_invariant(result),
+                    ..chosen
+                })
+            }
             (arith::FloorDivSI::NAME, &[a, b]) => self.signed(a)?.divide(&self.signed(b)?, Term::floor_div),
             (arith::CeilDivSI::NAME, &[a, b]) => self.signed(a)?.divide(&self.signed(b)?, Term::ceil_div),
             (arith::DivSI::NAME | arith::DivUI::NAME, &[a, b]) => {
                 self.signed(a)?.non_negative()?.divide(&self.signed(b)?, Term::floor_div)
             }
             (arith::RemSI::NAME | arith::RemUI::NAME, &[a, b]) => {
-                self.signed(a)?.non_negative()?.divide(&self.signed(b)?, Term::modulo)
+                let (dividend, divisor) = (self.signed(a)?, self.signed(b)?);
+                if op.is::<arith::RemSI>(ir) && divisor.as_constant().is_none() {
+                    return self.wrap_around(&dividend, &divisor);
+                }
+                let dividend = dividend.non_negative()?;
+                dividend.divide(&divisor, Term::modulo).or_else(|| self.wrap_around(&dividend, &divisor))
             }
             _ => None,
         }
+    }
+
+    /// The signed remainder by a parameter, if the loops keep the dividend within a few multiples of that, as they do in
+    /// `(i + 1) % n` for `i` below `n`.
+    fn wrap_around(&self, dividend: &Index, divisor: &Index) -> Option<Index> {
+        let (a, n) = (&dividend.term, &divisor.term);
+        let is_near = &(n * -1).below(a) & &a.below(&(n * 3));
+        let mut around = self.domains.iter().filter(|(counter, _)| matches!(a.involves(*counter), Ok(true)));
+        let iterations = &around.next_back().filter(|_| divisor.is_invariant)?.1;
+        if !(iterations & &Term::from(TINY_DIVISOR).below(n)).implies(&is_near).ok()? {
+            return None;
+        }
+        let rest = |a: &Term, n: &Term| either(&a.below(n), a, &either(&a.below(&(n * 2)), &(a - n), &(a - &(n * 2))));
+        Some(dividend.combine(divisor, rest)?.assuming(&is_near))
     }
 
     fn hoist(&mut self, load: MemoryOp, result: Value) -> Option<Index> {
@@ -357,6 +402,11 @@ impl<'a> Indices<'a> {
 
 pub fn extremum(indices: &[Index], pick: fn(&Term, &Term) -> Term) -> Option<Index> {
     indices.iter().try_fold(indices.first()?.clone(), |best, index| best.combine(index, pick))
+}
+
+fn either(condition: &Formula, then: &Term, otherwise: &Term) -> Term {
+    let var = Var::fresh();
+    (&(condition & &then.equals(&var.into())) | &otherwise.equals(&var.into()).without(condition)).minimum(var)
 }
 
 fn power_of_two(exponent: Value, ir: &Ir) -> Option<Index> {
