@@ -134,3 +134,49 @@ func.func @window(%steps: index, %source: memref<?xf32>, %u: memref<?xf32>, %v: 
   }
   return
 }
+
+// Three colours for each pixel, next to each other in memory.
+// RUN: %check pixels --arg 9 --arg 19 --arg 71 --arg random:19x71x3 --arg random:19x71x3 %on-device
+// CHECK-LABEL: in @pixels: offloaded
+// CHECK-NEXT: kernel: stencil, tile {{[0-9]+}}, threads 32,
+func.func @pixels(%steps: index, %m: index, %n: index, %u: memref<?x?x3xi32>, %v: memref<?x?x3xi32>) {
+  affine.for %t = 0 to %steps {
+    affine.parallel (%i, %j, %c) = (1, 1, 0) to (symbol(%m), symbol(%n), 3) {
+      %0 = affine.load %u[%i - 1, %j, %c] : memref<?x?x3xi32>
+      %1 = affine.load %u[%i, %j - 1, 2 - %c] : memref<?x?x3xi32>
+      %2 = arith.subi %0, %1 : i32
+      affine.store %2, %v[%i, %j, %c] : memref<?x?x3xi32>
+    }
+    affine.parallel (%i, %j, %c) = (1, 1, 0) to (symbol(%m), symbol(%n), 3) {
+      %0 = affine.load %v[%i, %j, %c] : memref<?x?x3xi32>
+      affine.store %0, %u[%i, %j, %c] : memref<?x?x3xi32>
+    }
+  }
+  return
+}
+
+// A checkerboard, with one colour by a step and the other by a condition.
+// RUN: %check red_black --arg 9 --arg 19 --arg 141 --arg random:19x141 %on-device
+// CHECK-LABEL: in @red_black: offloaded
+// CHECK-NEXT: kernel: stencil
+func.func @red_black(%steps: index, %m: index, %n: index, %u: memref<?x?xi32>) {
+  affine.for %t = 0 to %steps {
+    affine.for %i = 1 to %m {
+      affine.for %j = affine_map<(i) -> (1 + i mod 2)>(%i) to %n step 2 {
+        %0 = affine.load %u[%i - 1, %j] : memref<?x?xi32>
+        %1 = affine.load %u[%i, %j - 1] : memref<?x?xi32>
+        %2 = arith.subi %0, %1 : i32
+        affine.store %2, %u[%i, %j] : memref<?x?xi32>
+      }
+    }
+    affine.parallel (%i, %j) = (1, 1) to (symbol(%m), symbol(%n)) {
+      affine.if affine_set<(i, j) : ((i + j) mod 2 == 0)>(%i, %j) {
+        %0 = affine.load %u[%i - 1, %j] : memref<?x?xi32>
+        %1 = affine.load %u[%i, %j - 1] : memref<?x?xi32>
+        %2 = arith.addi %0, %1 : i32
+        affine.store %2, %u[%i, %j] : memref<?x?xi32>
+      }
+    }
+  }
+  return
+}

@@ -3,12 +3,15 @@
 //! A [`Stencil`] says what a nest does, whatever its loops, and knows of no machine. Running its stages one after
 //! another, each at all its points in any order, gives what the nest gives.
 
+mod gaps;
 mod order;
+mod parts;
 mod recognise;
 mod sweeps;
 pub mod tiling;
+mod torus;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use crate::isl::{Formula, Result, Term, Var};
 use crate::model::{ArrayId, Statement};
@@ -22,6 +25,10 @@ pub struct Stencil {
     pub times: Formula,
     /// The coordinates of a point, in the order of the arrays' last subscripts.
     pub grid: Vec<Var>,
+    /// For each dimension whose ends are neighbours, its length. It starts at zero.
+    pub wraps: Vec<Option<Term>>,
+    /// The parameters for which all this holds. They leave out only tiny grids that wrap.
+    pub assumed: Formula,
     /// After this many steps the stages repeat. It is more than one where buffers take turns, as by `t mod 2`.
     pub period: usize,
     pub fields: Vec<Field>,
@@ -30,11 +37,13 @@ pub struct Stencil {
     pub stages: Vec<Stage>,
 }
 
-/// A value for each point of the grid: an array, or one plane of it.
+/// A value for each point of the grid: an array, or one plane or component of it.
+#[derive(Clone)]
 pub struct Field {
     pub array: ArrayId,
-    /// The subscripts in front of the grid's.
+    /// The subscripts in front of the grid's, and the one behind them if there is one.
     pub plane: Vec<i64>,
+    pub component: Option<i64>,
     pub role: Role,
 }
 
@@ -51,6 +60,7 @@ pub enum Role {
 }
 
 /// A box of points, in the steps of one phase.
+#[derive(Clone)]
 pub struct Region {
     /// Over the grid and the parameters. It is empty if the time loop is.
     pub points: Formula,
@@ -61,11 +71,14 @@ pub struct Region {
 }
 
 /// A statement at all the points of a region. None of them reads what another writes.
+#[derive(Clone)]
 pub struct Stage {
     /// With its subscripts and indices in terms of the grid and the time.
     pub statement: Statement,
     pub region: RegionId,
-    /// One for each access of the statement.
+    /// The points that it has, if only some of the region's, as on a checkerboard.
+    pub only: Option<Formula>,
+    /// One for each access of the statement. With `only`, a read of each field that it writes follows, for the others.
     pub touches: Vec<Touch>,
 }
 
@@ -99,6 +112,11 @@ impl Case {
 }
 
 impl Stage {
+    /// The counter of the outermost loop around it within a step.
+    pub fn nest(&self) -> Option<Var> {
+        self.statement.iterators.get(1).copied()
+    }
+
     pub fn writes(&self) -> impl Iterator<Item = FieldId> {
         self.touches.iter().filter_map(|touch| if let Touch::Write(field) = touch { Some(*field) } else { None })
     }
@@ -146,13 +164,40 @@ impl Stencil {
         read.written.iter().fold(all, |rest, &region| rest.without(&self.regions[region].points))
     }
 
+    /// The points of a stage that are in a region.
+    fn points(&self, stage: &Stage, region: RegionId) -> Formula {
+        let all = &self.regions[region].points;
+        stage.only.as_ref().map_or_else(|| all.clone(), |only| all & only)
+    }
+
     /// The points that are `offset` from those of `points`.
     fn shifted(&self, points: &Formula, offset: &[i64]) -> Formula {
-        let moved = self.grid.iter().zip(offset).filter(|(_, by)| **by != 0);
-        moved.fold(points.clone(), |points, (&var, &by)| {
-            let old = Var::fresh();
-            points.substitute(&[(var, old.into())]).substitute(&[(old, &Term::from(var) + -by)])
+        let moved = izip!(&self.grid, &self.wraps, offset).filter(|(.., by)| **by != 0);
+        moved.fold(points.clone(), |points, (&var, length, &by)| {
+            let (old, from) = (Var::fresh(), &Term::from(var) + -by);
+            let points = points.substitute(&[(var, old.into())]);
+            match length {
+                None => points.substitute(&[(old, from)]),
+                Some(length) => {
+                    let around = &from + &(length * by.signum());
+                    let both = &points.substitute(&[(old, from)]) | &points.substitute(&[(old, around)]);
+                    &both & &torus::is_on(&var.into(), length)
+                }
+            }
         })
+    }
+
+    /// Tells the roles of the fields in memory from the stages.
+    fn find_roles(&mut self) -> Result<()> {
+        for field in 0..self.fields.len() {
+            self.fields[field].role = match self.fields[field].role {
+                Role::Local => Role::Local,
+                _ if self.written(field).is_empty() => Role::Constant,
+                _ if self.is_carried(field)? => Role::Carried,
+                _ => Role::Derived,
+            };
+        }
+        Ok(())
     }
 
     /// Whether a period may read an element of the field that the period before has written.

@@ -54,9 +54,12 @@ impl Stencil {
                 }
                 // The point of the second access is this far behind that of the first.
                 let behind = second.offset.iter().zip(&first.offset).map(|(a, b)| a - b).collect_vec();
-                let both =
-                    &self.regions[first.region].points & &self.shifted(&self.regions[second.region].points, &behind);
-                let wrong = if early == late { both } else { &both & &self.runs_sooner(there, &behind, here) };
+                let others = self.points(&self.stages[late], second.region);
+                let both = &self.points(&self.stages[early], first.region) & &self.shifted(&others, &behind);
+                // Where the ends are neighbours, the order of two points is not the same everywhere.
+                let may_wrap = self.wraps.iter().zip(&behind).any(|(length, &by)| length.is_some() && by != 0);
+                let wrong =
+                    if early == late || may_wrap { both } else { &both & &self.runs_sooner(there, &behind, here) };
                 if !wrong.is_never()? {
                     return Ok(false);
                 }

@@ -4,14 +4,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::order::Position;
-use super::sweeps::{Sweep, is_array_write, sweeps};
-use super::{Case, Field, FieldId, Region, RegionId, Role, Stage, Stencil, Touch};
+use super::sweeps::{Reading, Sweep, is_array_write, sweeps};
+use super::{Case, Field, FieldId, Region, RegionId, Role, Stage, Stencil, Touch, torus};
 use crate::isl::{self, Formula, Term, Var};
 use crate::model::{Access, Action, ArrayId, Model, StatementId};
 
 const MOST_DIMENSIONS: usize = 3;
 /// An element that is further away is no neighbour.
-const MOST_RADIUS: i64 = 16;
+pub const MOST_RADIUS: i64 = 16;
 /// The most buffers that take turns.
 const MOST_PERIOD: usize = 4;
 /// The most boxes into which a domain is cut.
@@ -20,6 +20,8 @@ const MOST_BOXES: usize = 8;
 /// Why recognition stops.
 enum Stop {
     NoStencil,
+    /// An access is far away along this dimension.
+    Far(usize),
     Isl(isl::Error),
 }
 
@@ -37,6 +39,7 @@ fn require(holds: bool) -> Result<()> {
 
 struct Recogniser<'a> {
     model: &'a Model,
+    reading: Reading,
     stencil: Stencil,
     /// The arrays that the nest writes.
     written: Vec<ArrayId>,
@@ -50,52 +53,65 @@ struct Recogniser<'a> {
 
 impl Stencil {
     /// The stencil that these statements, all those of one nest, are.
-    pub fn recognise(model: &Model, statements: &[StatementId]) -> isl::Result<Option<Self>> {
-        match Recogniser::run(model, statements) {
-            Ok(stencil) => Ok(Some(stencil)),
-            Err(Stop::NoStencil) => Ok(None),
-            Err(Stop::Isl(error)) => Err(error),
+    pub fn recognise(model: &Model, statements: &[StatementId], reading: Reading) -> isl::Result<Option<Self>> {
+        let mut wrapping = Vec::new();
+        loop {
+            match Recogniser::run(model, statements, reading, &wrapping) {
+                Ok(stencil) => return Ok(Some(stencil)),
+                Err(Stop::Far(dim)) => wrapping.push(dim),
+                Err(Stop::NoStencil) => return Ok(None),
+                Err(Stop::Isl(error)) => return Err(error),
+            }
         }
     }
 }
 
 impl<'a> Recogniser<'a> {
-    fn run(model: &'a Model, statements: &[StatementId]) -> Result<Stencil> {
+    fn run(model: &'a Model, statements: &[StatementId], reading: Reading, wrapping: &[usize]) -> Result<Stencil> {
         let is_plain = |action: &Action| !matches!(action, Action::Initialise { .. } | Action::Accumulate { .. });
         require(model.accesses(statements).all(|(_, access)| access.is_regular()))?;
         require(statements.iter().flat_map(|&id| &model.statements[id].actions).all(is_plain))?;
-        let sweeps = sweeps(model, statements)?.ok_or(Stop::NoStencil)?;
+        let sweeps = sweeps(model, statements, reading)?.ok_or(Stop::NoStencil)?;
         let rank = sweeps.iter().map(|sweep| sweep.loops.len()).max().unwrap_or(0);
         require((1..=MOST_DIMENSIONS).contains(&rank))?;
 
-        let time = model.statements[statements[0]].iterators[0];
+        let time = sweeps[0].statement.iterators[0];
         let (fields, regions, stages, alignments, scalars, positions) = Default::default();
-        let stencil =
-            Stencil { time, times: Formula::never(), grid: Var::many(rank), period: 1, fields, regions, stages };
+        let (times, grid, wraps, assumed) = (Formula::never(), Var::many(rank), vec![None; rank], Formula::always());
+        let stencil = Stencil { time, times, grid, wraps, assumed, period: 1, fields, regions, stages };
         let writes = model.accesses(statements).filter(|(_, access)| access.writes);
         let written = writes.map(|(_, access)| access.array).unique().collect();
-        let mut this = Self { model, stencil, written, alignments, scalars, positions };
+        let mut this = Self { model, reading, stencil, written, alignments, scalars, positions };
 
         let places: Vec<_> = sweeps.iter().map(|sweep| this.place(sweep, &sweeps)).try_collect()?;
         this.find_times(&sweeps)?;
+        for &dim in wrapping {
+            require(this.stencil.wrap(dim, &sweeps, &places)?)?;
+        }
         for (phase, now) in this.phases(&sweeps)?.into_iter().enumerate() {
             for (sweep, place) in sweeps.iter().zip(&places) {
                 this.add_stages(sweep, place, phase, now)?;
             }
         }
-        require(this.stencil.keeps_order(&this.positions)?)?;
+        require(this.stencil.keeps_order(&this.positions)? && this.stencil.has_gaps_covered()?)?;
         this.finish()
     }
 
-    /// The subscripts of an access that choose a plane, and those that lie along the grid.
+    /// The subscripts of an access that choose a field, and those that lie along the grid.
     fn split(&self, access: &Access) -> Option<(Vec<Term>, Vec<Term>)> {
         let array = &self.model.arrays[access.array];
-        if array.memref().is_none() && array.loops() != 1 {
+        if array.memref().is_none() && array.loops() != self.reading.time_loops() {
             return None;
         }
         let mut plane = access.known_subscripts().skip(array.loops()).cloned().collect_vec();
-        let along = plane.split_off(plane.len().checked_sub(self.stencil.grid.len())?);
+        let end = plane.len() - usize::from(self.has_components(access.array));
+        let along = plane.drain(end.checked_sub(self.stencil.grid.len())?..end).collect();
         Some((plane, along))
+    }
+
+    /// Whether the array's last subscript chooses a field.
+    fn has_components(&self, array: ArrayId) -> bool {
+        self.reading.is_component(self.model, array, self.model.arrays[array].rank.saturating_sub(1))
     }
 
     /// The point of an instance: the element that it writes, or that another statement of its iteration does.
@@ -149,12 +165,18 @@ impl<'a> Recogniser<'a> {
         let instances = (&sweep.statement.domain & &Formula::binding(grid, place)).exists(&sweep.loops);
         let points = instances.exists(&[*time]);
         require((&points & times).implies(&instances)?)?;
+        let points = &points & &self.stencil.assumed;
 
         let statement = sweep.statement.substitute(&counters);
         let alignment = self.alignment(sweep, place)?;
         let values: FxHashMap<_, _> = counters.iter().chain(&sweep.unrolled).cloned().collect();
         let place = place.iter().map(|subscript| subscript.substitute(&counters)).collect_vec();
-        for part in self.boxes(&points)? {
+        let (boxes, only) = match self.boxes(&points) {
+            Err(Stop::NoStencil) => (self.boxes(&self.stencil.box_around(&points)?)?, Some(points)),
+            boxes => (boxes?, None),
+        };
+        for part in boxes {
+            require(only.is_none() || part.bounds(&self.stencil.grid)?)?;
             let region = self.region(part, phase)?;
             let mut touches = Vec::<Touch>::new();
             for access in &statement.accesses {
@@ -172,7 +194,9 @@ impl<'a> Recogniser<'a> {
             }
             let counters = statement.iterators[1..].iter().map(|&var| (var, values[&var].clone())).collect();
             self.positions.push(Position { counters, loops: sweep.loops.clone(), alignment });
-            self.stencil.stages.push(Stage { statement: statement.clone(), region, touches });
+            let mut stage = Stage { statement: statement.clone(), region, only: only.clone(), touches };
+            require(only.is_none() || self.stencil.keep_old_values(&mut stage))?;
+            self.stencil.stages.push(stage);
         }
         Ok(())
     }
@@ -191,11 +215,10 @@ impl<'a> Recogniser<'a> {
 
     /// Boxes that share out the points.
     fn boxes(&self, points: &Formula) -> Result<Vec<Formula>> {
-        let (grid, parts) = (&self.stencil.grid, points.disjoint_cases()?);
+        let parts = points.disjoint_cases()?;
         require(parts.len() <= MOST_BOXES)?;
         for part in &parts {
-            let range = |&var: &Var| part.exists(&grid.iter().copied().filter(|&other| other != var).collect_vec());
-            require(!part.has_strides()? && Formula::all(grid.iter().map(range)).implies(part)?)?;
+            require(!part.has_strides()? && self.stencil.ranges(part).implies(part)?)?;
         }
         Ok(parts)
     }
@@ -210,18 +233,21 @@ impl<'a> Recogniser<'a> {
         Ok(self.stencil.regions.len() - 1)
     }
 
-    fn field(&mut self, array: ArrayId, plane: Vec<i64>) -> FieldId {
+    fn field(&mut self, array: ArrayId, mut plane: Vec<i64>) -> FieldId {
+        let component = plane.pop_if(|_| self.has_components(array));
         let fields = &mut self.stencil.fields;
-        fields.iter().position(|field| field.array == array && field.plane == plane).unwrap_or_else(|| {
+        let is_it = |field: &Field| field.array == array && field.plane == plane && field.component == component;
+        fields.iter().position(is_it).unwrap_or_else(|| {
             let role = if self.model.arrays[array].memref().is_some() { Role::Constant } else { Role::Local };
-            fields.push(Field { array, plane, role });
+            fields.push(Field { array, plane, component, role });
             fields.len() - 1
         })
     }
 
     /// A scalar is a field if it has a copy for each point, and passes only between the statements of one iteration.
     fn scalar(&mut self, sweep: &Sweep, access: &Access, alignment: usize, region: RegionId) -> Result<Touch> {
-        let around = &sweep.statement.iterators[..self.model.arrays[access.array].loops()];
+        let loops = self.model.arrays[access.array].loops() + 1 - self.reading.time_loops();
+        let around = &sweep.statement.iterators[..loops];
         require(!around.is_empty() && sweep.loops.iter().all(|counter| around.contains(counter)))?;
         require(*self.scalars.entry(access.array).or_insert(alignment) == alignment)?;
         let (field, offset) = (self.field(access.array, Vec::new()), vec![0; self.stencil.grid.len()]);
@@ -244,7 +270,7 @@ impl<'a> Recogniser<'a> {
         }
         let regions = self.stencil.regions.len();
         match self.neighbour(access, place, at, None) {
-            Err(Stop::NoStencil) => {
+            Err(Stop::NoStencil | Stop::Far(_)) => {
                 self.stencil.regions.truncate(regions);
                 Ok(Touch::Lookup)
             }
@@ -261,9 +287,15 @@ impl<'a> Recogniser<'a> {
         let plane = plane.ok_or(Stop::NoStencil)?;
 
         let mut cases = vec![Case { region, offset: Vec::new() }];
-        for (subscript, here) in along.iter().zip(place) {
+        for (dim, (subscript, here)) in along.iter().zip(place).enumerate() {
             require(!subscript.involves(self.stencil.time)?)?;
-            let distance = subscript - here;
+            let distance = match &self.stencil.wraps[dim] {
+                None => subscript - here,
+                Some(length) => {
+                    let points = &self.stencil.regions[region].points;
+                    torus::distance(here, subscript, length, points)?.ok_or(Stop::NoStencil)?.into()
+                }
+            };
             cases = cases.iter().map(|case| self.extended(case, &distance)).flatten_ok().try_collect()?;
         }
         if access.writes {
@@ -276,13 +308,14 @@ impl<'a> Recogniser<'a> {
     /// The parts of a case in which `distance`, the offset along one more dimension, is constant.
     fn extended(&mut self, case: &Case, distance: &Term) -> Result<Vec<Case>> {
         let with = |region, by: i64| Case { region, offset: [&case.offset[..], &[by]].concat() };
+        let far = Stop::Far(case.offset.len());
         if let Some(by) = distance.constant()? {
-            return require(by.abs() <= MOST_RADIUS).map(|()| vec![with(case.region, by)]);
+            return if by.abs() <= MOST_RADIUS { Ok(vec![with(case.region, by)]) } else { Err(far) };
         }
         let (Region { points, phase, .. }, var) = (&self.stencil.regions[case.region], Var::fresh());
         let (points, phase) = (points.clone(), *phase);
         let bounds = (&points & &distance.equals(&var.into())).constant_bounds(var)?;
-        let (least, most) = bounds.filter(|&(a, b)| -MOST_RADIUS <= a && b <= MOST_RADIUS).ok_or(Stop::NoStencil)?;
+        let (least, most) = bounds.filter(|&(a, b)| -MOST_RADIUS <= a && b <= MOST_RADIUS).ok_or(far)?;
         let mut cases = Vec::new();
         for by in least..=most {
             for part in self.boxes(&(&points & &distance.equals(&by.into())).coalesced())? {
@@ -295,18 +328,20 @@ impl<'a> Recogniser<'a> {
     /// Tells the fields' roles and the bulk regions, now that all stages are known.
     fn finish(self) -> Result<Stencil> {
         let mut stencil = self.stencil;
-        for field in 0..stencil.fields.len() {
-            if stencil.fields[field].role != Role::Local && !stencil.written(field).is_empty() {
-                stencil.fields[field].role = if stencil.is_carried(field)? { Role::Carried } else { Role::Derived };
-            }
+        stencil.find_roles()?;
+        if self.reading != Reading::OneStep {
+            // Points that take nothing from each other need no tiles: each thread can run all the steps.
+            let mut reads = stencil.stages.iter().flat_map(Stage::reads);
+            require(reads.any(|(field, case)| !case.is_here() && stencil.fields[field].role != Role::Constant))?;
+            require(stencil.fields.iter().any(|field| field.role == Role::Carried))?;
         }
-        require(stencil.fields.iter().any(|field| field.role == Role::Carried))?;
         for &var in &stencil.grid {
             let lengths: Vec<_> =
                 stencil.regions.iter().map(|region| region.points.most_values(&[var])).try_collect()?;
             let longest = lengths.iter().copied().max().unwrap_or(0);
             stencil.regions.iter_mut().zip(lengths).for_each(|(region, length)| region.is_bulk &= length > longest / 2);
         }
+        require(stencil.wraps.iter().all(Option::is_none) || stencil.regions.iter().any(|region| region.is_bulk))?;
         Ok(stencil)
     }
 }

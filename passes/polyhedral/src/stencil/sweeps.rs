@@ -3,11 +3,26 @@
 use itertools::Itertools;
 
 use crate::isl::{Formula, Result, Term, Var};
-use crate::model::{Access, Model, Statement, StatementId};
+use crate::model::{Access, ArrayId, Model, Origin, Statement, StatementId};
 use crate::nest::{self, Nest};
 
 /// The most sweeps in a step, once loops are unrolled.
 const MOST_SWEEPS: usize = 128;
+/// The points that a loop with a longer step leaves out would be most of the work.
+const MOST_STRIDE: i64 = 2;
+/// The longest dimension of an array that may be read as a few fields, and not as one of the grid.
+const MOST_COMPONENTS: i64 = 9;
+
+/// The ways to take a nest for a stencil.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// Its outer loop is the time.
+    Steps,
+    /// The same, and a short first or last dimension of an array has fields, and is not one of the grid.
+    Components,
+    /// It has no time loop, and its grid has three dimensions.
+    OneStep,
+}
 
 /// The instances of a statement in one step, and in one iteration of each unrolled loop.
 pub struct Sweep {
@@ -18,15 +33,25 @@ pub struct Sweep {
     pub loops: Vec<Var>,
 }
 
-/// The sweeps of one step, in order, if the nest is one loop and each loop in it is over the grid or can be unrolled.
-pub fn sweeps(model: &Model, statements: &[StatementId]) -> Result<Option<Vec<Sweep>>> {
-    let [Nest::Loop(_, body)] = &model.source_order(statements)[..] else { return Ok(None) };
-    let mut all = Vec::new();
-    Ok(gather(model, body, &[], &[], &mut all)?.then_some(all))
+/// The sweeps of one step, in order, if the nest is one loop and each loop in the step is over the grid or can be
+/// unrolled. Without a time loop, the statements get one of a single iteration.
+pub fn sweeps(model: &Model, statements: &[StatementId], reading: Reading) -> Result<Option<Vec<Sweep>>> {
+    let (nest, mut all) = (model.source_order(statements), Vec::new());
+    let [Nest::Loop(_, body)] = &nest[..] else { return Ok(None) };
+    if !gather(model, reading, if reading == Reading::OneStep { &nest } else { body }, &[], &[], &mut all)? {
+        return Ok(None);
+    }
+    let time = Var::fresh();
+    for Sweep { statement, .. } in all.iter_mut().filter(|_| reading == Reading::OneStep) {
+        statement.iterators.insert(0, time);
+        statement.domain = &statement.domain & &Term::from(time).equals(&0.into());
+    }
+    Ok(Some(all))
 }
 
 fn gather(
     model: &Model,
+    reading: Reading,
     body: &[Nest<StatementId>],
     unrolled: &[(Var, Term)],
     loops: &[Var],
@@ -44,10 +69,12 @@ fn gather(
         let ids = nest::leaves(inside).copied().collect_vec();
         let mut moves = false;
         for (_, access) in model.accesses(&ids).filter(|(_, access)| is_array_write(model, access)) {
-            moves = moves || access.involves_any(&[counter])?;
+            for (dim, subscript) in access.known_subscripts().enumerate() {
+                moves = moves || !reading.is_component(model, access.array, dim) && subscript.involves(counter)?;
+            }
         }
         if moves {
-            if !gather(model, inside, unrolled, &[loops, &[counter]].concat(), all)? {
+            if !gather(model, reading, inside, unrolled, &[loops, &[counter]].concat(), all)? {
                 return Ok(false);
             }
             continue;
@@ -56,7 +83,7 @@ fn gather(
         let Some((first, last)) = values.constant_bounds(counter)? else { return Ok(false) };
         for value in first..=last {
             let unrolled = [unrolled, &[(counter, value.into())]].concat();
-            if all.len() > MOST_SWEEPS || !gather(model, inside, &unrolled, loops, all)? {
+            if all.len() > MOST_SWEEPS || !gather(model, reading, inside, &unrolled, loops, all)? {
                 return Ok(false);
             }
         }
@@ -68,24 +95,51 @@ pub fn is_array_write(model: &Model, access: &Access) -> bool {
     access.writes && !model.arrays[access.array].is_scalar()
 }
 
+impl Reading {
+    pub fn is_component(self, model: &Model, array: ArrayId, dim: usize) -> bool {
+        let Origin::Memref { shape, .. } = &model.arrays[array].origin else { return false };
+        let is_at_an_end = shape.len() > 1 && (dim == 0 || dim == shape.len() - 1);
+        self == Self::Components && is_at_an_end && (1..=MOST_COMPONENTS).contains(&shape[dim])
+    }
+
+    /// Whether the arrays that the statements write make it worth a try.
+    pub fn may_fit(self, model: &Model, statements: &[StatementId]) -> bool {
+        model.accesses(statements).any(|(_, access)| {
+            let (array, rank) = (access.array, access.subscripts.len());
+            is_array_write(model, access)
+                && match self {
+                    Self::Steps => true,
+                    Self::Components => (0..rank).any(|dim| self.is_component(model, array, dim)),
+                    Self::OneStep => rank >= 3,
+                }
+        })
+    }
+
+    /// How many of the loops around a temporary's declaration are not in the step.
+    pub fn time_loops(self) -> usize {
+        usize::from(self != Self::OneStep)
+    }
+}
+
 impl Sweep {
     /// The counters of its loops as functions of the point that `place` says an instance is at, if each dimension
-    /// follows one loop, or none, and each loop has a dimension.
+    /// brings in one more loop, or none, and each loop has a dimension. They only hold at the points of instances.
     pub fn counters_at(&self, place: &[Term], grid: &[Var]) -> Result<Option<Vec<(Var, Term)>>> {
-        let mut counters = Vec::new();
+        let mut counters: Vec<(Var, Term)> = Vec::new();
         for (subscript, &coordinate) in place.iter().zip(grid) {
+            let subscript = subscript.substitute(&counters);
             let slopes: Option<Vec<_>> = self.loops.iter().map(|&counter| subscript.slope(counter)).try_collect()?;
             let Some(slopes) = slopes else { return Ok(None) };
             match self.loops.iter().zip(slopes).filter(|&(_, slope)| slope != 0).collect_vec()[..] {
-                [] => {}
-                [(&counter, slope @ (1 | -1))] => {
+                [] if !subscript.involves_any(grid)? => {}
+                [(&counter, slope)] if slope.abs() <= MOST_STRIDE => {
                     let start = subscript.substitute(&[(counter, 0.into())]);
-                    counters.push((counter, &(&Term::from(coordinate) - &start) * slope));
+                    let way = &(&Term::from(coordinate) - &start) * slope.signum();
+                    counters.push((counter, if slope.abs() == 1 { way } else { way.floor_div(slope.abs()) }));
                 }
                 _ => return Ok(None),
             }
         }
-        let is_one_to_one = counters.iter().map(|(counter, _)| counter).sorted().eq(self.loops.iter().sorted());
-        Ok(is_one_to_one.then_some(counters))
+        Ok((counters.len() == self.loops.len()).then_some(counters))
     }
 }

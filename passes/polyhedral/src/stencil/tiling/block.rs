@@ -1,10 +1,12 @@
 //! A block of a pass: where it is, its shared buffers, and whether it is far from all boundaries.
 
 use itertools::Itertools;
+use terrace_core::prelude::Attr;
 use terrace_gpu::{self as gpu, AddressSpace};
 
+use super::grid::{Bounds, Grid};
 use super::masks::{Extents, Layout, Slab};
-use super::passes::{Bounds, Grid, Pass};
+use super::passes::Pass;
 use super::shape::Shape;
 use super::words::{self, Word};
 use super::{Sweeps, X, Y, Z, lift};
@@ -13,7 +15,7 @@ use crate::emit::linear::Linear;
 use crate::emit::memory::{Address, Buffer, Kind};
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Result};
-use crate::stencil::{FieldId, Role};
+use crate::stencil::FieldId;
 
 pub struct Block<'a> {
     pub homes: &'a Homes<'a>,
@@ -50,7 +52,7 @@ impl<'a> Block<'a> {
             fields.clone().map(|field| (field, sweeps.arrays().contains(&field).then(|| shape.ring(sweeps, field))));
         let buffers = rings.chain(fields.map(|field| (field, shape.exchange(field)))).collect_vec();
         let ty = |&(field, sizes): &(FieldId, Option<[i64; 3]>)| {
-            Some(AddressSpace::Workgroup.memref(&b.rw, &sizes?, sweeps.elements[field].0))
+            Some(AddressSpace::Workgroup.memref(&b.rw, &[sizes?.iter().product()], sweeps.elements[field].0))
         };
         let block = BlockShape {
             threads: vec![shape.lanes, shape.thread_rows],
@@ -77,7 +79,10 @@ impl<'a> Block<'a> {
                 })
             };
             let (regions, slabs) = (grid.regions.iter().map(extents).collect(), Vec::new());
-            let (lane, thread_row) = (thread[0].clone(), thread[1].clone());
+            let (mut lane, thread_row) = (thread[0].clone(), thread[1].clone());
+            if shape.patch().height > 1 {
+                lane = words::of_unknown_range(b, &lane, shape.lanes);
+            }
             let mut block = Self {
                 homes,
                 sweeps,
@@ -94,30 +99,33 @@ impl<'a> Block<'a> {
                 exchanges,
             };
             let patches = Layout { run_bits: i64::from(shape.patch().width.ilog2()).word(b) };
-            block.slabs = block.regions.iter().map(|extents| block.slab(b, patches, extents)).collect();
+            block.slabs = (0..block.regions.len()).map(|region| block.slab(b, patches, region)).collect();
             block.clear_buffers(b)?;
             block.run(b)
         })
     }
 
-    /// Points that no copy fills are computed on all the same, so they must hold something.
+    /// Points that no copy fills are computed on all the same, so they must hold something. A division by zero would
+    /// take a slow path.
     fn clear_buffers(&self, b: &mut Builder) -> Result<()> {
         for (field, &(element, _)) in self.sweeps.elements.iter().enumerate() {
-            let zeros = vec![b.zero(element); self.shape.patch().size() as usize];
+            let filler =
+                if element.is_float(&b.rw) { b.constant(Attr::float(&b.rw, 1.0, element)) } else { b.zero(element) };
+            let fillers = vec![filler; self.shape.patch().size() as usize];
             if let Some(ring) = self.rings[field] {
                 b.repeat(
                     (&0.into(), &(self.shape.ring(self.sweeps, field)[0] - 1).into()),
                     1,
                     |b, slot| -> Result<()> {
                         let addresses = self.patch_in_ring(b, field, &slot);
-                        b.store(ring, &addresses, &zeros);
+                        b.store(ring, &addresses, &fillers);
                         Ok(())
                     },
                 )?;
             }
             if let Some((exchange, [slots, ..])) = self.exchanges[field].zip(self.shape.exchange(field)) {
                 b.repeat((&0.into(), &(slots - 1).into()), 1, |b, slot| -> Result<()> {
-                    b.store(exchange, &self.row_in_exchange(&slot, &self.thread_row), &zeros);
+                    b.store(exchange, &self.row_in_exchange(&slot, &self.thread_row), &fillers);
                     Ok(())
                 })?;
             }
@@ -126,23 +134,36 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    /// Where a column of the tile is in a row of the field's ring.
-    pub fn ring_column(&self, b: &mut Builder, field: FieldId, x: &Linear) -> Linear {
-        let Some(run) = self.shape.padded_run(self.sweeps, field) else { return x.clone() };
-        x + &(&b.divide(x, &run.into()) * self.shape.vector(self.sweeps, field))
+    /// What takes a coordinate to the point that it stands for, along an axis that may wrap.
+    pub fn around(&self, b: &mut Builder, axis: usize, coordinate: &Linear) -> Linear {
+        let Some(length) = &self.grid.wraps[axis] else { return 0.into() };
+        let is_before = b.compare(coordinate, Comparison::Below, &0.into());
+        let is_beyond = b.compare(length, Comparison::AtMost, coordinate);
+        let back = b.select(is_beyond, &(length * -1), &0.into());
+        b.select(is_before, length, &back)
+    }
+
+    /// Where a point of the tile is in a slot of the field's ring. Shared buffers are flat, so that the accesses of a
+    /// thread differ by constants, which cost nothing.
+    pub fn in_ring(&self, b: &mut Builder, field: FieldId, [slot, y, x]: [&Linear; 3]) -> Linear {
+        let Self { sweeps, shape, .. } = *self;
+        let [_, height, width] = shape.ring(sweeps, field);
+        let runs = shape.padded_run(sweeps, field).map_or(0.into(), |run| b.divide(x, &run.into()));
+        &(&(&(slot * height) + y) * width) + &(x + &(&runs * shape.vector(sweeps, field)))
     }
 
     /// The addresses of the thread's patch in a slot of the field's ring.
     pub fn patch_in_ring(&self, b: &mut Builder, field: FieldId, slot: &Linear) -> Vec<Address> {
-        let patch = self.shape.patch();
-        let (row, column) = (&self.thread_row * patch.height, self.ring_column(b, field, &(&self.lane * patch.width)));
-        patch.points().map(|(y, x)| vec![slot.clone(), &row + y, &column + x]).collect()
+        let (patch, width) = (self.shape.patch(), self.shape.ring(self.sweeps, field)[X]);
+        let first = self.in_ring(b, field, [slot, &(&self.thread_row * patch.height), &(&self.lane * patch.width)]);
+        patch.points().map(|(y, x)| vec![&first + (y * width + x)]).collect()
     }
 
     /// The addresses of one row of the patch of a thread in this lane, in a slot of an exchange.
     pub fn row_in_exchange(&self, slot: &Linear, thread_row: &Linear) -> Vec<Address> {
-        let width = self.shape.patch().width;
-        (0..width).map(|x| vec![slot.clone(), thread_row.clone(), &(&self.lane * width) + x]).collect()
+        let (shape, width) = (self.shape, self.shape.patch().width);
+        let thread = &(&(&(slot * shape.thread_rows) + thread_row) * shape.lanes) + &self.lane;
+        (0..width).map(|x| vec![&(&thread * width) + x]).collect()
     }
 
     /// Whether the pass needs nothing that the interior variant lacks: skipping steps, storing derived fields, and
@@ -154,7 +175,7 @@ impl<'a> Block<'a> {
             _ => &pass.steps + -shape.depth,
         };
         let mut tests = vec![b.compare(&skipped, Comparison::Equal, &0.into())];
-        if sweeps.stencil.fields.iter().any(|field| field.role == Role::Derived) || sweeps.rank() == 1 {
+        if sweeps.arrays().any(|field| sweeps.is_stored_at_the_end(field)) || sweeps.rank() == 1 {
             tests.push(b.not(pass.is_final));
         }
         let sources = shape.interior.loads(sweeps, &shape.flow).into_iter().map(|field| &pass.sources[field]);
@@ -168,7 +189,7 @@ impl<'a> Block<'a> {
     pub fn is_interior(&self, b: &mut Builder) -> Truth {
         let (radius, tile) = (lift(&self.sweeps.stencil.radius(), 0), self.shape.tile());
         // The first iterations compute on rows that are not loaded, and may look up what belongs to those.
-        let before = self.shape.lead() + self.shape.flow.nodes.iter().map(|node| node.lag).max().unwrap_or(0);
+        let before = self.shape.lead() + self.shape.flow.lags().max().unwrap_or(0);
         let after =
             self.shape.extra_iterations() - self.shape.lead() + self.shape.unroll.interior + self.shape.halo[Z][1];
         let rows = if self.sweeps.rank() == 1 { [0, 0] } else { [-before, after] };
@@ -202,6 +223,11 @@ fn position(b: &mut Builder, shape: &Shape, grid: &Grid, index: [&Linear; 3]) ->
     let rows = b.min(&grid.rows, &(&grid.hull[Z].end - &row));
     let [(y, own_y), (x, own_x)] = [Y, X].map(|axis| {
         let (length, [before, after]) = (shape.tile()[axis], shape.halo[axis]);
+        if let Some(all) = &grid.wraps[axis] {
+            let origin = &(index[axis] * shape.useful()[axis]) + -before;
+            let end = b.min(&(all - &origin), &(length - after).into());
+            return (origin, [before.word(b), words::narrow(b, &end)]);
+        }
         let [is_first, is_last] =
             [0.into(), &grid.blocks[axis] + -1].map(|end| b.compare(index[axis], Comparison::Equal, &end));
         let own = [words::select(b, is_first, 0, before), words::select(b, is_last, length, length - after)];

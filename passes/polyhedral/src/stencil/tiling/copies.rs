@@ -1,14 +1,16 @@
 //! Copies one row of the stream between device memory and a field's ring, with neighbouring lanes on neighbouring
 //! addresses. Exactly the elements that the program reads or writes are touched.
 
-use terrace_base::{math, memref, vector};
+use itertools::Itertools;
+use terrace_base::{memref, vector};
 use terrace_core::prelude::{Type, Value};
-use terrace_ptx::CopyAsync;
+use terrace_ptx::{CopyAsync, CopyCommit};
 
 use super::block::Block;
-use super::masks::{Extents, Layout, Mask, Slab};
+use super::flow::Halo;
+use super::masks::{Layout, Mask, Slab};
 use super::routes::Place;
-use super::words::{self, Word};
+use super::words;
 use super::{X, Y, Z};
 use crate::emit::linear::Linear;
 use crate::emit::memory::Buffer;
@@ -18,6 +20,7 @@ use crate::stencil::{Case, FieldId, Role};
 
 /// The fewest bytes that can be copied asynchronously.
 const LEAST_ASYNC_BYTES: i64 = 4;
+const ELEMENTS_AT_ONCE: i64 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -33,14 +36,18 @@ pub struct Copier<'a> {
     direction: Direction,
     place: &'a Place,
     ring: Buffer,
-    layout: Layout,
-    /// What the block has any use for, or stores.
+    is_aligned: Truth,
+    /// Whether blocks far from all boundaries make these copies too.
+    is_in_bulk: bool,
+    /// What the block has any use for, or stores, and whether that is the whole width and height of the tile.
     within: Slab,
+    spans_tile: bool,
     /// What there is of the field, unless the block is far from all boundaries and the rows are aligned.
     mask: Option<Mask>,
 }
 
 /// A row in device memory, counted from the block's first, and its slot in the ring.
+#[derive(Clone)]
 pub struct Row {
     pub index: Linear,
     pub slot: Linear,
@@ -49,8 +56,49 @@ pub struct Row {
 /// The first row of a thread's patch in the ring, and the index in memory of the thread's first vector of it.
 struct Start {
     slot: Linear,
+    lane: Linear,
     y: Linear,
     index: Linear,
+}
+
+/// Copies what there is of each row, and commits the asynchronous copies as one group.
+///
+/// All warps of a block get here at once, so that nothing hides the time that a branch takes. There is one for all that
+/// only happens at a boundary, and the other copies can then mingle with the arithmetic that follows.
+pub fn copy_rows(b: &mut Builder, rows: &[(&Copier, Row)]) -> Result<()> {
+    let wanted = rows.iter().map(|(copier, row)| Some(copier.wanted(b, copier.mask.as_ref()?, row))).collect_vec();
+    let mut rare = Vec::new();
+    for ((copier, row), (whole, rest)) in rows.iter().zip(&wanted).filter_map(|(row, bits)| Some((row, (*bits)?))) {
+        let bits = if copier.is_in_bulk { rest } else { words::or(b, whole, rest) };
+        rare.push((copier, row, whole, rest, bits));
+    }
+    let any = rare.iter().map(|&(.., bits)| bits).reduce(|all, bits| words::or(b, all, bits));
+    let has_any = any.map_or(Truth::Known(false), |bits| words::differs(b, bits, 0));
+    b.when(has_any, |b| {
+        rare.iter().try_for_each(|&(copier, row, whole, rest, bits)| {
+            let has_any = words::differs(b, bits, 0);
+            b.when(has_any, |b| copier.at_boundary(b, row, whole, rest))
+        })
+    })?;
+    for direction in [Direction::Fill, Direction::Drain] {
+        let usual = rows.iter().zip(&wanted).filter(|((copier, _), _)| copier.direction == direction);
+        for ((copier, row), wanted) in usual {
+            let (index, start) =
+                (words::narrow(b, &row.index), copier.start(b, row, [&copier.block.lane, &copier.block.thread_row]));
+            match wanted {
+                Some((whole, _)) if copier.is_in_bulk => copier.vectors(b, &start, Truth::Known(true), Some(*whole))?,
+                Some(_) => {}
+                None => {
+                    let has_row = copier.within.has_row(b, index);
+                    copier.vectors(b, &start, has_row, (!copier.spans_tile).then_some(copier.within.bits))?;
+                }
+            }
+        }
+        if direction == Direction::Fill {
+            CopyCommit::build(&mut b.rw);
+        }
+    }
+    Ok(())
 }
 
 impl<'a> Copier<'a> {
@@ -64,19 +112,33 @@ impl<'a> Copier<'a> {
     ) -> Option<Self> {
         let Block { sweeps, shape, pass, .. } = *block;
         let place = if direction == Direction::Fill { &pass.sources[field] } else { &pass.targets[field] }.as_ref()?;
-        let is_aligned = if is_masked { place.is_aligned } else { Truth::Known(true) };
-        let layout =
-            Layout { run_bits: words::select(b, is_aligned, i64::from(shape.vector(sweeps, field).ilog2()), 0) };
-        let within: Extents = match direction {
-            Direction::Drain => block.own,
-            Direction::Fill => {
-                let rows = [(-shape.halo[Z][0]).word(b), words::add(b, block.own[Z][1], shape.halo[Z][1])];
-                [rows, [0.word(b), shape.tile()[Y].word(b)], [0.word(b), shape.tile()[X].word(b)]]
-            }
-        };
-        let (within, mask) =
-            (block.slab(b, layout, &within), is_masked.then(|| Self::mask(b, block, field, direction, layout)));
-        Some(Self { block, field, direction, place, ring: block.rings[field]?, layout, within, mask })
+        let vector = shape.vector(sweeps, field);
+        let mut is_aligned = if is_masked { place.is_aligned } else { Truth::Known(true) };
+        if let Some(length) = block.grid.wraps[X].as_ref().filter(|_| is_masked && direction == Direction::Fill) {
+            let (first, rest) = (&block.origin[X], b.modulo(length, &vector.into()));
+            let after_start = b.compare(&0.into(), Comparison::AtMost, first);
+            let before_end = b.compare(&(first + shape.tile()[X]), Comparison::AtMost, length);
+            let (is_inside, divides) = (b.and(after_start, before_end), b.compare(&rest, Comparison::Equal, &0.into()));
+            let stays_aligned = b.or(is_inside, divides);
+            is_aligned = b.and(is_aligned, stays_aligned);
+        }
+        let layout = Layout { run_bits: words::select(b, is_aligned, i64::from(vector.ilog2()), 0) };
+        let halo = if direction == Direction::Fill { shape.reach(sweeps, field) } else { Halo::default() };
+        Some(Self {
+            block,
+            field,
+            direction,
+            place,
+            ring: block.rings[field]?,
+            is_aligned,
+            is_in_bulk: match direction {
+                Direction::Fill => shape.interior.loads(sweeps, &shape.flow).contains(&field),
+                Direction::Drain => sweeps.is_stored_in_bulk(field),
+            },
+            within: block.own_slab(b, layout, halo),
+            spans_tile: direction == Direction::Fill && shape.flow.reach[field][Y..] == shape.flow.halo[Y..],
+            mask: is_masked.then(|| Self::mask(b, block, field, direction, layout)),
+        })
     }
 
     fn mask(b: &mut Builder, block: &Block, field: FieldId, direction: Direction, layout: Layout) -> Mask {
@@ -97,11 +159,16 @@ impl<'a> Copier<'a> {
                     b.and(runs, pass.is_final)
                 }
             };
-            written.push(block.slab(b, layout, &block.regions[region]).only_if(b, condition));
+            written.push(block.slab(b, layout, region).only_if(b, condition));
         }
         let mut parts = vec![(written, Vec::new())];
-        if role == Role::Carried || direction == Direction::Fill {
+        if role == Role::Carried {
             parts.extend(block.read_early(b, layout, field));
+        } else if direction == Direction::Fill {
+            let has_steps = b.compare(&0.into(), Comparison::Below, &pass.steps);
+            for (read, written) in block.read_early(b, layout, field) {
+                parts.push((read.into_iter().map(|slab| slab.only_if(b, has_steps)).collect(), written));
+            }
         }
         Mask { parts }
     }
@@ -110,76 +177,98 @@ impl<'a> Copier<'a> {
         self.ring.alignment
     }
 
-    /// Copies what there is of a row.
-    pub fn row(&self, b: &mut Builder, row: &Row) -> Result<()> {
+    /// The bits of the whole vectors that there are of a row, and of the other elements.
+    fn wanted(&self, b: &mut Builder, mask: &Mask, row: &Row) -> (Value, Value) {
         let index = words::narrow(b, &row.index);
-        let Some(mask) = &self.mask else {
-            let (has_row, start) = (self.within.has_row(b, index), self.start(b, row));
-            return self.vectors(b, &start, has_row, (self.direction == Direction::Drain).then_some(self.within.bits));
-        };
         let (exist, within) = (mask.at(b, index), self.within.at(b, index));
         let wanted = words::and(b, exist, within);
-        let has_any = words::differs(b, wanted, 0);
-        b.when(has_any, |b| {
-            // The first bit of each vector that is wanted whole.
-            let firsts: i64 =
-                (0..self.block.shape.patch().size()).step_by(self.vector() as usize).map(|bit| 1 << bit).sum();
-            let mut whole = wanted;
-            for doubling in 0..self.vector().ilog2() {
-                let next = words::shift_right(b, whole, 1_i64 << doubling);
-                whole = words::and(b, whole, next);
+        let mut whole = wanted;
+        for doubling in 0..self.vector().ilog2() {
+            let next = words::shift_right(b, whole, 1_i64 << doubling);
+            whole = words::and(b, whole, next);
+        }
+        let firsts: i64 =
+            (0..self.block.shape.patch().size()).step_by(self.vector() as usize).map(|bit| 1 << bit).sum();
+        let firsts = words::select(b, self.is_aligned, firsts, 0);
+        let whole = words::and(b, whole, firsts);
+        let copied = words::multiply(b, whole, (1_i64 << self.vector()) - 1);
+        (whole, words::without(b, wanted, copied))
+    }
+
+    fn at_boundary(&self, b: &mut Builder, row: &Row, whole: Value, rest: Value) -> Result<()> {
+        // LLVM does not see that this is zero, so it keeps no registers for these addresses throughout the loop.
+        let (zero, Block { lane, thread_row, shape, .. }) = (words::and(b, whole, rest), self.block);
+        let thread = [(lane, shape.lanes), (thread_row, shape.thread_rows)].map(|(index, count)| {
+            if count == 1 {
+                return index.clone();
             }
-            let firsts = words::select(b, self.place.is_aligned, firsts, 0);
-            let (whole, start) = (words::and(b, whole, firsts), self.start(b, row));
+            let word = words::narrow(b, index);
+            let same = words::or(b, word, zero);
+            let same = words::widen(b, same);
+            b.bounded(&same, count - 1)
+        });
+        let start = self.start(b, row, thread.each_ref());
+        let has_rest = if self.is_in_bulk { Truth::Known(true) } else { words::differs(b, rest, 0) };
+        if !self.is_in_bulk {
             self.vectors(b, &start, Truth::Known(true), Some(whole))?;
-            let copied = words::multiply(b, whole, (1_i64 << self.vector()) - 1);
-            let rest = words::without(b, wanted, copied);
-            let has_rest = words::differs(b, rest, 0);
-            b.when(has_rest, |b| self.elements(b, &start, rest))
+        }
+        b.when(has_rest, |b| {
+            let copy = |b: &mut Builder, is_aligned| self.elements(b, &start, rest, is_aligned).map(|()| Vec::new());
+            b.branch(self.is_aligned, &[], copy).map(drop)
         })
     }
 
-    fn start(&self, b: &mut Builder, row: &Row) -> Start {
-        let Block { shape, origin, thread_row, lane, .. } = self.block;
+    /// What takes a point of the halo to the element that it stands for.
+    fn around(&self, b: &mut Builder, axis: usize, from_origin: &Linear) -> Linear {
+        if self.mask.is_none() || self.direction == Direction::Drain {
+            return 0.into();
+        }
+        self.block.around(b, axis, &(&self.block.origin[axis] + from_origin))
+    }
+
+    fn start(&self, b: &mut Builder, row: &Row, [lane, thread_row]: [&Linear; 2]) -> Start {
+        let Block { shape, origin, .. } = self.block;
         let y = thread_row * shape.patch().height;
         let first = self.place.index(b, &[origin[Z].clone(), &origin[Y] + &y, &origin[X] + &(lane * self.vector())]);
-        let (first, rows) = (b.value(&first), b.multiply(&row.index, &self.place.strides[Z]));
-        Start { slot: row.slot.clone(), y, index: Linear::of(b.value(&(&rows + &Linear::of(first)))) }
+        let index = &row.index + &self.around(b, Z, &row.index);
+        let (first, rows) = (b.value(&first), b.multiply(&index, &self.place.strides[Z]));
+        Start {
+            slot: row.slot.clone(),
+            lane: lane.clone(),
+            y,
+            index: Linear::of(b.value(&(&rows + &Linear::of(first)))),
+        }
     }
 
     /// Copies the vectors whose first bits are `wanted`, or else all.
     fn vectors(&self, b: &mut Builder, start: &Start, has_row: Truth, wanted: Option<Value>) -> Result<()> {
         let (shape, vector) = (self.block.shape, self.vector());
         for (y, first) in shape.patch().points().step_by(vector as usize) {
-            let x = &(&self.block.lane * vector) + first * shape.lanes;
             let is_wanted =
                 wanted.map_or(Truth::Known(true), |bits| words::has_bit(b, bits, y * shape.patch().width + first));
             let is_wanted = b.and(has_row, is_wanted);
-            self.copy(b, start, (&y.into(), &x), vector, is_wanted)?;
+            let x = &(&start.lane * vector) + first * shape.lanes;
+            self.copy(b, start, (&y.into(), &x), true, vector, is_wanted)?;
         }
         Ok(())
     }
 
-    /// Copies the elements that have their bits set, one after another. There is at least one.
-    fn elements(&self, b: &mut Builder, start: &Start, wanted: Value) -> Result<()> {
-        let shape = self.block.shape;
-        b.do_while(wanted, |b, left| {
-            let lower = words::subtract(b, left, 1);
-            let below_lowest = words::without(b, lower, left);
-            let bit = math::CtPop::build(&mut b.rw, below_lowest).result(&b.rw);
-            let y = words::shift_right(b, bit, i64::from(shape.patch().width.ilog2()));
-            let column = words::and(b, bit, shape.patch().width - 1);
-            // The runs before the element's own are one for each lane and round, and one for each lower lane.
-            let round = words::shift_right(b, column, self.layout.run_bits);
-            let (others, lane) = (words::multiply(b, round, shape.lanes - 1), words::narrow(b, &self.block.lane));
-            let others = words::add(b, others, lane);
-            let skipped = words::shift_left(b, others, self.layout.run_bits);
-            let x = words::add(b, skipped, column);
-            let y = if shape.patch().height == 1 { 0.into() } else { words::widen(b, y) };
-            let x = words::widen(b, x);
-            self.copy(b, start, (&y, &x), 1, Truth::Known(true))?;
-            let left = words::and(b, left, lower);
-            Ok((left, words::differs(b, left, 0)))
+    /// Copies the elements that have their bits set, a few in each round of a loop, which keeps the code short.
+    fn elements(&self, b: &mut Builder, start: &Start, wanted: Value, is_aligned: bool) -> Result<()> {
+        let (shape, patch) = (self.block.shape, self.block.shape.patch());
+        let (count, run) = (patch.width.min(ELEMENTS_AT_ONCE), if is_aligned { self.vector() } else { 1 });
+        b.rolled((&0.into(), &(patch.size() / count - 1).into()), |b, round| {
+            let (round, rounds) = (words::disguised(b, &round), Linear::from(patch.width / count));
+            let first_bit = words::narrow(b, &(&round * count));
+            let bits = words::shift_right(b, wanted, first_bit);
+            let (y, first) = (b.divide(&round, &rounds), &b.modulo(&round, &rounds) * count);
+            (0..count).try_for_each(|next| {
+                // Between two runs of a lane are those of all the others.
+                let skipped = &b.divide(&(&first + next), &run.into()) * (run * (shape.lanes - 1));
+                let x = &(&(&start.lane * run) + &skipped) + &(&first + next);
+                let is_wanted = words::has_bit(b, bits, next);
+                self.copy(b, start, (&y, &x), is_aligned, 1, is_wanted)
+            })
         })
     }
 
@@ -189,11 +278,15 @@ impl<'a> Copier<'a> {
         b: &mut Builder,
         start: &Start,
         (y, x): (&Linear, &Linear),
+        is_aligned: bool,
         count: i64,
         is_wanted: Truth,
     ) -> Result<()> {
-        let near = [start.slot.clone(), &start.y + y, self.block.ring_column(b, self.field, x)];
-        let further = &b.multiply(y, &self.place.strides[Y]) + &(x - &(&self.block.lane * self.vector()));
+        let stride = if is_aligned { &1.into() } else { &self.place.strides[X] };
+        let (row, beyond) = (&start.y + y, x - &(&start.lane * self.vector()));
+        let (down, across) = (y + &self.around(b, Y, &row), &beyond + &self.around(b, X, x));
+        let further = &b.multiply(&down, &self.place.strides[Y]) + &b.multiply(&across, stride);
+        let near = [self.block.in_ring(b, self.field, [&start.slot, &row, x])];
         let (near, far) = (b.values(&near), [b.value(&(&start.index + &further))]);
         let (ring, memory) = ((self.ring.memref, &near[..]), (self.place.memref, &far[..]));
         let (element, bytes) = self.block.sweeps.elements[self.field];

@@ -1,15 +1,16 @@
 //! A model of what a shape takes: registers, code, and the cycles of one multiprocessor for a step at one point.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use terrace_core::prelude::Type;
 
-use super::flow::{Flow, Purpose, VersionId, Work};
+use super::flow::{Flow, Halo, Purpose, VersionId, Work};
 use super::shape::{Shape, Unroll};
 use super::windows::Windows;
 use super::{Sweeps, X, Y, Z, lift};
-use crate::isl::{Result, Var};
+use crate::isl::{Result, Term, Var};
 use crate::kernel::device::{BANK_BYTES, BANKS, Device, MOST_REGISTERS_OF_A_THREAD, REGISTERS, WARP, instructions};
-use crate::model::Action;
+use crate::model::{Action, ArrayId};
 use crate::scheme::Offer;
 use crate::stencil::{FieldId, Role, Stage, Touch};
 
@@ -24,16 +25,19 @@ const HALO_MISSES: f64 = 0.5;
 /// With fewer warps or bytes in flight on a multiprocessor, latency shows.
 const ENOUGH_WARPS: f64 = 8.0;
 const ENOUGH_IN_FLIGHT: f64 = 24576.0;
+/// How many times as fast as device memory the L2 cache is.
+const CACHE_SPEED: f64 = 2.0;
 const LAUNCH_CYCLES: f64 = 6000.0;
 /// What is taken for the steps, and for the points, where the program does not say.
 const USUAL_STEPS: i64 = 100;
 const USUAL_POINTS: f64 = 1e8;
 /// The ops of both variants' loops together. It bounds the compile time, and what the instruction cache must hold.
 const MOST_OPS: i64 = 4600;
-/// Registers for counters, masks and temporaries; for each array; and for each of its rows in a patch.
+/// Registers for counters, masks and temporaries; for each array; for each of its rows in a patch; and for each axis that wraps.
 const OTHER_REGISTERS: i64 = 14;
 const ARRAY_REGISTERS: i64 = 6;
 const ROW_REGISTERS: i64 = 2;
+const WRAP_REGISTERS: i64 = 8;
 /// Instructions of an iteration for its loop and barrier, and for the addresses of each copy.
 const LOOP_INSTRUCTIONS: f64 = 12.0;
 const COPY_INSTRUCTIONS: f64 = 10.0;
@@ -63,7 +67,12 @@ struct Effort {
     temporaries: i64,
     /// What it looks up that no other step or point does.
     streamed_bytes: i64,
+    /// What it looks up that differs from lane to lane.
+    scattered_bytes: i64,
 }
+
+/// The elements with constant subscripts that earlier stages look up.
+type Elements = FxHashSet<(ArrayId, Vec<i64>)>;
 
 fn overlapped(memory: f64, arithmetic: f64) -> f64 {
     memory.max(arithmetic) + NOT_HIDDEN * memory.min(arithmetic)
@@ -74,8 +83,9 @@ fn words(bytes: i64) -> i64 {
 }
 
 impl Effort {
-    fn of(Offer { ir, model, .. }: Offer, sweeps: &Sweeps, stage: &Stage) -> Result<Self> {
-        let mut effort = Self::default();
+    fn of(Offer { ir, model, .. }: Offer, sweeps: &Sweeps, stage: &Stage, held: &mut Elements) -> Result<Self> {
+        let tests = if stage.only.is_some() { 2 } else { 0 };
+        let mut effort = Self { ops: 2 * tests, instructions: tests as f64, ..Self::default() };
         for action in &stage.statement.actions {
             let Action::Op { op, .. } = action else { continue };
             for op in op.walk(ir) {
@@ -99,11 +109,14 @@ impl Effort {
                 effort.ops += 4;
                 effort.instructions += 3.0;
                 effort.each_point += words(bytes) + 2;
+                effort.scattered_bytes += if follows.last() == Some(&true) { bytes } else { 0 };
                 effort.streamed_bytes += if follows.contains(&false) { 0 } else { bytes };
             } else if access.involves_any(&[time])? {
                 effort.each_step += words(bytes);
             } else {
-                effort.once += words(bytes);
+                let element: Option<Vec<_>> = access.known_subscripts().map(Term::constant).try_collect()?;
+                let is_new = element.is_none_or(|element| held.insert((access.array, element)));
+                effort.once += if is_new { words(bytes) } else { 0 };
             }
         }
         Ok(effort)
@@ -124,8 +137,17 @@ impl<'a> Problem<'a> {
             .times
             .constant_bounds(stencil.time)?
             .map(|(first, last)| last.saturating_sub(first).saturating_add(1));
-        let efforts = stencil.stages.iter().map(|stage| Effort::of(offer, sweeps, stage)).try_collect()?;
+        let steps = if sweeps.is_part { Some(1) } else { steps };
+        let mut held = Elements::default();
+        let efforts = stencil.stages.iter().map(|stage| Effort::of(offer, sweeps, stage, &mut held)).try_collect()?;
         Ok(Self { sweeps, device: offer.choices[0].device, extents: lift(&extents, Some(1)), steps, efforts })
+    }
+
+    /// Whether no axis that wraps is known to be too short for the shape.
+    pub fn has_room_to_wrap(&self, shape: &Shape) -> bool {
+        let wraps = lift(&self.sweeps.stencil.wraps, None);
+        let is_short = |axis: usize| self.extents[axis].is_some_and(|all| all < shape.least_wrap(self.sweeps, axis));
+        ![Z, Y, X].into_iter().any(|axis| wraps[axis].is_some() && is_short(axis))
     }
 
     fn bytes(&self, field: FieldId) -> i64 {
@@ -205,7 +227,8 @@ impl<'a> Problem<'a> {
             + self.efforts(flow, windows).map(|effort| effort.each_step).sum::<i64>();
         let addresses = self.sweeps.arrays().count() as i64 * (ARRAY_REGISTERS + ROW_REGISTERS * patch.height);
         let masks = 3 * self.sweeps.stencil.regions.len() as i64 + self.efforts(flow, windows).count() as i64 / 3;
-        let all = values + looked_up + addresses + masks + most(|effort| effort.temporaries) + OTHER_REGISTERS;
+        let wraps = WRAP_REGISTERS * self.sweeps.stencil.wraps.iter().flatten().count() as i64;
+        let all = values + looked_up + addresses + masks + wraps + most(|effort| effort.temporaries) + OTHER_REGISTERS;
         (all <= MOST_REGISTERS_OF_A_THREAD.min(REGISTERS / shape.threads())).then_some(all)
     }
 
@@ -217,9 +240,13 @@ impl<'a> Problem<'a> {
             .unwrap_or(USUAL_POINTS)
     }
 
+    pub fn usual_launch(device: &Device) -> f64 {
+        LAUNCH_CYCLES * device.multiprocessors as f64 / USUAL_POINTS
+    }
+
     /// A launch's cycles, as if spread over all the points.
     fn launch(&self) -> f64 {
-        LAUNCH_CYCLES * self.device.multiprocessors as f64 / self.points()
+        Self::usual_launch(self.device) * USUAL_POINTS / self.points()
     }
 
     /// The cycles of one iteration of a variant, for each point of the tile, but for those of device memory.
@@ -249,7 +276,9 @@ impl<'a> Problem<'a> {
         let issue = (total(|effort| effort.instructions) + shuffles + selects + moves + overhead) / ISSUE_LANES;
         let singles = total(|effort| effort.instructions - effort.doubles) / self.device.f32_lanes as f64;
         let doubles = total(|effort| effort.doubles) / self.device.f64_lanes as f64;
-        let shared = shared_bytes / (BANKS * BANK_BYTES) as f64 + shuffles / WARP as f64;
+        // Lanes are a patch apart, so each lookup goes through all the lines of their patches in the L1 cache.
+        let looked_up = total(|effort| effort.scattered_bytes as f64) * shape.patch().width as f64;
+        let shared = (shared_bytes + looked_up) / (BANKS * BANK_BYTES) as f64 + shuffles / WARP as f64;
         [issue, singles, doubles, shared].into_iter().fold(0.0, f64::max) / REACHED
     }
 
@@ -262,7 +291,10 @@ impl<'a> Problem<'a> {
             None => usual_extent / useful[axis] as f64 + 0.5,
         };
         let across = if sweeps.rank() == 3 { &[Y, X][..] } else { &[X] };
-        let overlap: f64 = across.iter().map(|&axis| tile[axis] as f64 / useful[axis] as f64).product();
+        let with_halo = |bytes: i64, halo: Halo| {
+            let widened = |&axis: &usize| 1.0 + (halo[axis][0] + halo[axis][1]) as f64 / useful[axis] as f64;
+            bytes as f64 * (1.0 + (across.iter().map(widened).product::<f64>() - 1.0) * HALO_MISSES)
+        };
         let mut computed: f64 = across.iter().map(|&axis| tiles(axis) * tile[axis] as f64 / extent(axis)).product();
         let mut inside: f64 = across.iter().map(|&axis| (1.0 - 2.0 / tiles(axis)).max(0.0)).product();
         if sweeps.rank() > 1 {
@@ -278,17 +310,19 @@ impl<'a> Problem<'a> {
             + (1.0 - inside) * self.arithmetic(shape, &shape.masked, shape.unroll.masked);
         let arithmetic = each_point * computed * (ENOUGH_WARPS / warps).max(1.0);
 
-        let loaded = shape.interior.loads(sweeps, flow).into_iter().map(|field| self.bytes(field)).sum::<i64>();
+        let loaded = shape.interior.loads(sweeps, flow).into_iter();
+        let loaded = loaded.map(|field| with_halo(self.bytes(field), shape.reach(sweeps, field))).sum::<f64>();
         let stored = shape.interior.outputs.iter().map(|&output| self.bytes(flow.versions[output].field)).sum::<i64>();
         let streamed =
             self.efforts.iter().map(|effort| effort.streamed_bytes).sum::<i64>() * shape.depth / sweeps.period();
-        let bytes = (loaded + streamed) as f64 * (1.0 + (overlap - 1.0) * HALO_MISSES) + stored as f64;
+        let bytes = loaded + with_halo(streamed, shape.halo) + stored as f64;
         let starved = (ENOUGH_IN_FLIGHT / (shape.bytes_ahead(sweeps).max(1) as f64 * resident)).clamp(1.0, 4.0);
         let memory = bytes / self.device.memory_bytes_per_cycle * starved;
 
         let steps = self.steps.unwrap_or(USUAL_STEPS) as f64;
         let whole = steps / shape.depth as f64;
-        let passes = if self.steps.is_some() { whole.ceil() } else { whole + 0.5 }.max(2.0);
+        let passes = if self.steps.is_some() { whole.ceil() } else { whole + 0.5 };
+        let passes = passes.max(shape.least_passes(sweeps) as f64);
         // A loop of steps takes no time for those that a short pass leaves out.
         let (memory, arithmetic) = (memory * passes, arithmetic * if sweeps.rank() == 1 { whole } else { passes });
         (overlapped(memory, arithmetic) + self.launch() * passes) / steps
@@ -297,7 +331,7 @@ impl<'a> Problem<'a> {
     /// The same for a kernel for each loop nest in a step, which moves each of its arrays once.
     pub fn untiled_cycles(&self) -> f64 {
         let stencil = &self.sweeps.stencil;
-        let nest = |stage: &Stage| (stencil.regions[stage.region].phase, stage.statement.iterators.get(1).copied());
+        let nest = |stage: &Stage| (stencil.regions[stage.region].phase, stage.nest());
         let mut cycles = 0.0;
         for (_, stages) in &stencil.stages.iter().zip(&self.efforts).chunk_by(|(stage, _)| nest(stage)) {
             let stages = stages.filter(|(stage, _)| stencil.regions[stage.region].is_bulk).collect_vec();
@@ -311,7 +345,11 @@ impl<'a> Problem<'a> {
             let cached = reads.into_iter().filter(in_memory).map(|field| self.bytes(field)).sum::<i64>() as f64;
             let doubles = total(|effort| effort.doubles) / self.device.f64_lanes as f64;
             let arithmetic = issue.max(doubles).max(cached / (BANKS * BANK_BYTES) as f64) / REACHED;
-            let memory = bytes as f64 / self.device.memory_bytes_per_cycle;
+            // Blocks are flat, so each loads for itself the planes above and below.
+            let planes = stages.iter().flat_map(|(stage, _)| stage.reads()).filter(|_| self.sweeps.rank() == 3);
+            let planes = planes.map(|(field, case)| (field, case.offset[0])).unique();
+            let from_cache = planes.map(|(field, _)| self.bytes(field)).sum::<i64>() as f64 / CACHE_SPEED;
+            let memory = from_cache.max(bytes as f64) / self.device.memory_bytes_per_cycle;
             cycles += overlapped(memory, arithmetic) + self.launch();
         }
         cycles / self.sweeps.period() as f64

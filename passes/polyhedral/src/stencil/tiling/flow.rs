@@ -10,14 +10,27 @@ use crate::stencil::{FieldId, RegionId, Role, Touch};
 pub type NodeId = usize;
 pub type VersionId = usize;
 
+/// Along each axis, a number of points before and one after.
+pub type Halo = [[i64; 2]; 3];
+
 pub struct Flow {
     /// Each after those whose results it uses.
     pub nodes: Vec<Node>,
     pub versions: Vec<Version>,
     /// The last version of each array's field that the steps write.
     pub outputs: Vec<VersionId>,
-    /// Along each axis, how many points before and after it an output depends on.
-    pub halo: [[i64; 2]; 3],
+    /// The points of each field, and of any, that an output depends on.
+    pub reach: Vec<Halo>,
+    pub halo: Halo,
+}
+
+/// When a statement runs that only hands a value to a later one of its nest, as the terms of a sum over neighbours do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sums {
+    /// As soon as its row is there, if that saves registers.
+    Spread,
+    /// With that later one.
+    Together,
 }
 
 pub struct Node {
@@ -65,9 +78,10 @@ struct Latest {
 }
 
 impl Flow {
-    pub fn new(sweeps: &Sweeps, steps: i64) -> Self {
+    pub fn new(sweeps: &Sweeps, steps: i64, sums: Sums) -> Self {
         let stencil = &sweeps.stencil;
-        let mut flow = Self { nodes: Vec::new(), versions: Vec::new(), outputs: Vec::new(), halo: [[0; 2]; 3] };
+        let (nodes, versions, outputs, reach, halo) = Default::default();
+        let mut flow = Self { nodes, versions, outputs, reach, halo };
         let mut latest = vec![None; stencil.fields.len()];
         for step in 0..steps {
             let is_now = |region: RegionId| stencil.regions[region].phase == step as usize % stencil.period;
@@ -77,8 +91,9 @@ impl Flow {
         }
         let written = stencil.fields.iter().zip(latest).filter(|(field, _)| field.role.is_stored());
         flow.outputs = written.filter_map(|(_, latest)| Some(latest?.version)).collect();
-        flow.delay(sweeps);
-        flow.halo = flow.cone();
+        flow.delay(sweeps, sums);
+        flow.reach = flow.cones(stencil.fields.len());
+        flow.halo = flow.reach.iter().copied().fold(Halo::default(), widest);
         flow
     }
 
@@ -87,7 +102,7 @@ impl Flow {
         self.versions.len() - 1
     }
 
-    /// The field's latest version. Each stage loads a constant field for itself, so that no registers hold it between.
+    /// The field's latest version.
     fn current(&mut self, sweeps: &Sweeps, field: FieldId, latest: &mut [Option<Latest>]) -> Option<VersionId> {
         if latest[field].is_none() && sweeps.stencil.fields[field].role != Role::Local {
             let version = self.add_version(field);
@@ -125,10 +140,21 @@ impl Flow {
             latest[field] = Some(Latest { version, write: Some((step, stage.region, kept)) });
             results.push(version);
         }
-        let constant = stencil.fields.iter().positions(|field| field.role == Role::Constant);
-        constant.for_each(|field| latest[field] = None);
+        // No registers hold a constant field for the next stage, unless that is of this nest and may share neighbours.
+        let goes_on = stencil.stages.get(index + 1).is_some_and(|next| {
+            next.nest() == stage.nest() && stencil.regions[next.region].phase == stencil.regions[stage.region].phase
+        });
+        for field in stencil.fields.iter().positions(|field| field.role == Role::Constant) {
+            if !goes_on || sweeps.early_reads[field].iter().all(|(case, _)| case.is_here()) {
+                latest[field] = None;
+            }
+        }
         let lag = uses.iter().map(|used| self.lag(used.version) + used.offset[Z]).fold(0, i64::max);
         self.nodes.push(Node { work: Work::Stage { stage: index, step }, lag, results, uses });
+    }
+
+    pub fn lags(&self) -> impl Iterator<Item = i64> {
+        self.nodes.iter().map(|node| node.lag)
     }
 
     pub fn lag(&self, version: VersionId) -> i64 {
@@ -141,7 +167,7 @@ impl Flow {
     }
 
     /// Makes each node as late as its users allow, for as long as that leaves no more rows in registers.
-    fn delay(&mut self, sweeps: &Sweeps) {
+    fn delay(&mut self, sweeps: &Sweeps, sums: Sums) {
         let mut users = vec![Vec::new(); self.versions.len()];
         for (id, node) in self.nodes.iter().enumerate() {
             node.uses.iter().enumerate().for_each(|(index, used)| users[used.version].push((id, index)));
@@ -152,9 +178,20 @@ impl Flow {
         for id in (0..self.nodes.len()).rev() {
             let Node { results, uses, .. } = &self.nodes[id];
             let slack = results.iter().flat_map(|&result| ages(self, result)).min().unwrap_or(0);
-            // The load of a constant field follows its one user.
-            let is_held =
-                |&version: &VersionId| sweeps.stencil.fields[self.versions[version].field].role != Role::Constant;
+            let nest = |node: NodeId| match self.nodes[node].work {
+                Work::Stage { stage, step } => Some((step, sweeps.stencil.stages[stage].nest())),
+                Work::Load(_) => None,
+            };
+            let mut own_users = results.iter().flat_map(|&result| &users[result]);
+            if sums == Sums::Together && own_users.all(|&(user, _)| nest(user) == nest(id)) {
+                self.nodes[id].lag += slack;
+                continue;
+            }
+            // The load of a constant field follows its user, if it has only one.
+            let is_held = |&version: &VersionId| {
+                sweeps.stencil.fields[self.versions[version].field].role != Role::Constant
+                    || !users[version].iter().map(|&(node, _)| node).all_equal()
+            };
             let touched =
                 uses.iter().map(|used| used.version).unique().chain(results.clone()).filter(is_held).collect_vec();
             let rows =
@@ -170,10 +207,7 @@ impl Flow {
         }
     }
 
-    fn cone(&self) -> [[i64; 2]; 3] {
-        let widest = |a: [[i64; 2]; 3], b: [[i64; 2]; 3]| {
-            [0, 1, 2].map(|axis| [0, 1].map(|side| a[axis][side].max(b[axis][side])))
-        };
+    fn cones(&self, fields: usize) -> Vec<Halo> {
         let mut needed = vec![None; self.versions.len()];
         self.outputs.iter().for_each(|&output| needed[output] = Some([[0; 2]; 3]));
         for node in self.nodes.iter().rev() {
@@ -183,7 +217,11 @@ impl Flow {
                 needed[*version] = Some(needed[*version].map_or(reach, |known| widest(known, reach)));
             }
         }
-        needed.into_iter().flatten().fold([[0; 2]; 3], widest)
+        let mut cones = vec![Halo::default(); fields];
+        for (version, needed) in self.versions.iter().zip(needed) {
+            cones[version.field] = widest(cones[version.field], needed.unwrap_or_default());
+        }
+        cones
     }
 
     /// The least and the greatest lag at which the field is loaded.
@@ -191,4 +229,8 @@ impl Flow {
         let loads = self.nodes.iter().filter(|node| matches!(node.work, Work::Load(loaded) if loaded == field));
         loads.map(|node| node.lag).minmax().into_option().unwrap_or((0, 0))
     }
+}
+
+fn widest(a: Halo, b: Halo) -> Halo {
+    [0, 1, 2].map(|axis| [0, 1].map(|side| a[axis][side].max(b[axis][side])))
 }

@@ -1,6 +1,6 @@
 //! One row of every node, for the points of a thread's patch.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 use terrace_base::memref;
 use terrace_core::prelude::{Mapping, Op, Value};
@@ -133,7 +133,10 @@ impl Iteration<'_> {
     ) -> Column {
         let row = words::narrow(b, &self.row);
         let row = words::subtract(b, row, lag);
-        let bits = self.block.slabs[region].only_if(b, runs).at(b, row);
+        let slab = self.block.slabs[region];
+        let has_row = slab.has_row(b, row);
+        let has_row = b.and(has_row, runs);
+        let bits = words::select(b, has_row, slab.bits, 0);
         let choose = |(bit, (&inside, &outside))| {
             let is_inside = words::has_bit(b, bits, bit);
             words::select(b, is_inside, inside, outside)
@@ -184,7 +187,7 @@ impl Iteration<'_> {
         stage: &Stage,
         step: i64,
     ) -> Result<FxHashMap<FieldId, Column>> {
-        let (Block { homes, shape, .. }, points) = (self.block, self.windows.patch.size() as usize);
+        let (Block { homes, sweeps, shape, .. }, points) = (self.block, self.windows.patch.size() as usize);
         let node = &shape.flow.nodes[id];
         let (mut columns, mut written) = (FxHashMap::<Value, Column>::default(), FxHashMap::default());
         let outer_loc = b.rw.loc;
@@ -204,11 +207,12 @@ impl Iteration<'_> {
                 (&Action::Copy { result, value }, _) => _ = columns.insert(result, of(value)),
                 (Action::Index { result, term }, _) => {
                     let (expr, ty) = (term.to_expr()?, result.ty(&b.rw));
+                    let points = self.coordinates(b, node, step);
                     let index = |locals: Vec<(Var, Linear)>| {
                         let index = b.index(&expr, &locals);
                         b.value_as(&index, ty)
                     };
-                    columns.insert(*result, self.coordinates(node, step).map(index).collect());
+                    columns.insert(*result, points.into_iter().map(index).collect());
                 }
                 (&Action::Op { op, .. }, _) => {
                     let results = copy_for_points(b, op, of, points);
@@ -218,6 +222,18 @@ impl Iteration<'_> {
             }
         }
         b.rw.loc = outer_loc;
+        if let Some(only) = &stage.only {
+            let (test, points) =
+                (only.to_expr(&sweeps.stencil.regions[stage.region].points)?, self.coordinates(b, node, step));
+            let has = points.iter().map(|locals| b.truth(&test, locals)).collect_vec();
+            for (access, touch) in stage.touches.iter().enumerate().skip(stage.statement.accesses.len()) {
+                if let Touch::Read(field, _) = touch
+                    && let Some((new, old)) = written.get_mut(field).zip(self.read(b, id, access))
+                {
+                    izip!(new, old, &has).for_each(|(new, old, &has)| *new = words::select(b, has, *new, old));
+                }
+            }
+        }
         Ok(written)
     }
 
@@ -240,7 +256,7 @@ impl Iteration<'_> {
     }
 
     /// The time and the coordinates of each point.
-    fn coordinates(&self, node: &Node, step: i64) -> impl Iterator<Item = Vec<(Var, Linear)>> {
+    fn coordinates(&self, b: &mut Builder, node: &Node, step: i64) -> Vec<Vec<(Var, Linear)>> {
         let (Block { sweeps, pass, origin, lane, thread_row, .. }, patch) = (self.block, self.windows.patch);
         let time = (sweeps.stencil.time, &(&pass.time + &self.first_step) + step);
         let first = [
@@ -248,12 +264,16 @@ impl Iteration<'_> {
             &origin[Y] + &(thread_row * patch.height),
             &origin[X] + &(lane * patch.width),
         ];
-        patch.points().map(move |(y, x)| {
-            let point = [first[Z].clone(), &first[Y] + y, &first[X] + x];
+        let locals = |(y, x)| {
+            let mut point = [first[Z].clone(), &first[Y] + y, &first[X] + x];
+            for (axis, coordinate) in point.iter_mut().enumerate().filter(|_| self.windows.is_masked) {
+                *coordinate = &*coordinate + &self.block.around(b, axis, coordinate);
+            }
             let along =
                 sweeps.stencil.grid.iter().zip(axes(sweeps.rank())).map(|(&var, &axis)| (var, point[axis].clone()));
             along.chain([time.clone()]).collect()
-        })
+        };
+        patch.points().map(locals).collect()
     }
 
     /// Loads straight from an array that the nest does not write, and only elements that the program loads: a point
@@ -269,7 +289,7 @@ impl Iteration<'_> {
         let subscripts: Vec<Expr> = access.known_subscripts().map(Term::to_expr).try_collect()?;
         let follows: Vec<_> = sweeps.stencil.grid.iter().map(|&var| access.involves_any(&[var])).try_collect()?;
         let mut addresses = Vec::new();
-        for mut locals in self.coordinates(node, step) {
+        for mut locals in self.coordinates(b, node, step) {
             for (((_, coordinate), &axis), &follows) in locals.iter_mut().zip(axes(sweeps.rank())).zip(&follows) {
                 if follows && self.windows.is_masked {
                     let capped = b.min(coordinate, &(&bounds[axis].end + -1));

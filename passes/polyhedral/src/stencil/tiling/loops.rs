@@ -4,10 +4,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use terrace_core::prelude::Value;
 use terrace_gpu as gpu;
-use terrace_ptx::{CopyCommit, CopyWait};
+use terrace_ptx::CopyWait;
 
 use super::block::Block;
-use super::copies::{Copier, Direction, Row};
+use super::copies::{Copier, Direction, Row, copy_rows};
 use super::flow::VersionId;
 use super::iteration::Iteration;
 use super::windows::{Cell, Windows};
@@ -15,7 +15,7 @@ use super::{Z, words};
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
 use crate::isl::Result;
-use crate::stencil::{FieldId, Role};
+use crate::stencil::FieldId;
 
 /// One variant of a block's work, with its copies.
 struct Variant<'a> {
@@ -47,8 +47,7 @@ impl Block<'_> {
     }
 
     fn write_ring(&self, b: &mut Builder, field: FieldId, slot: &Linear, patch: &[Value]) -> Result<()> {
-        let is_derived = self.sweeps.stencil.fields[field].role == Role::Derived;
-        b.when(if is_derived { self.pass.is_final } else { Truth::Known(true) }, |b| {
+        b.when(if self.sweeps.is_stored_at_the_end(field) { self.pass.is_final } else { Truth::Known(true) }, |b| {
             let addresses = self.patch_in_ring(b, field, slot);
             self.rings[field].into_iter().for_each(|ring| b.store(ring, &addresses, patch));
             Ok(())
@@ -110,18 +109,19 @@ impl Block<'_> {
         let (number, row) = (iteration.number.clone(), iteration.row.clone());
         CopyWait::build(&mut b.rw, shape.prefetch - 1);
         gpu::Barrier::build(&mut b.rw);
+        let mut rows = Vec::new();
         for fill in &variant.fills {
             let (index, slot) = (
                 &row + (shape.prefetch - flow.load_lags(fill.field).0),
                 self.slot(b, fill.field, &number, shape.prefetch),
             );
-            fill.row(b, &Row { index, slot })?;
+            rows.push((fill, Row { index, slot }));
         }
-        CopyCommit::build(&mut b.rw);
         for &(output, ref drain) in &variant.drains {
             let (index, slot) = (&row + (-1 - flow.lag(output)), self.slot(b, drain.field, &number, -1));
-            drain.row(b, &Row { index, slot })?;
+            rows.push((drain, Row { index, slot }));
         }
+        copy_rows(b, &rows)?;
         let mut loaded = FxHashMap::default();
         iteration.run(b, |b, field, lag| {
             let read = || {
@@ -142,8 +142,7 @@ impl Block<'_> {
         let changing = [self.sweeps.stencil.grid[0], self.sweeps.stencil.time];
         self.iteration(variant.windows, 0.into(), 0.into()).look_up_early(b, &changing)?;
         let (row, points) = (Row { index: 0.into(), slot: 0.into() }, self.shape.patch().size() as usize);
-        variant.fills.iter().try_for_each(|fill| fill.row(b, &row))?;
-        CopyCommit::build(&mut b.rw);
+        copy_rows(b, &variant.fills.iter().map(|fill| (fill, row.clone())).collect_vec())?;
         CopyWait::build(&mut b.rw, 0);
         gpu::Barrier::build(&mut b.rw);
 
@@ -168,6 +167,6 @@ impl Block<'_> {
             .zip(state.chunks(points))
             .try_for_each(|(&field, patch)| self.write_ring(b, field, &row.slot, patch))?;
         gpu::Barrier::build(&mut b.rw);
-        variant.drains.iter().try_for_each(|(_, drain)| drain.row(b, &row))
+        copy_rows(b, &variant.drains.iter().map(|(_, drain)| (drain, row.clone())).collect_vec())
     }
 }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use terrace_core::prelude::Value;
 
 use super::block::Block;
+use super::flow::Halo;
 use super::words::{self, Word};
 use super::{X, Y, Z, lift};
 use crate::emit::{Builder, Truth};
@@ -25,17 +26,27 @@ pub struct Layout {
     pub run_bits: Value,
 }
 
+/// For each axis, the length after which a box is there again, if it is.
+type Repeats = [Option<Value>; 3];
+
 /// Some bits, in each of `count` rows from `first` on.
 #[derive(Clone, Copy)]
 pub struct Slab {
     pub bits: Value,
     first: Value,
     count: Value,
+    repeats: Option<Value>,
 }
 
 /// The points that are, for some part, in one of its first slabs and in none of its second.
 pub struct Mask {
     pub parts: Vec<(Vec<Slab>, Vec<Slab>)>,
+}
+
+/// The coordinate, and those of the same point before and after the ends of an axis that wraps.
+fn images(b: &mut Builder, coordinate: Value, length: Option<Value>) -> Vec<Value> {
+    let others = length.map(|length| [words::subtract(b, coordinate, length), words::add(b, coordinate, length)]);
+    [coordinate].into_iter().chain(others.into_iter().flatten()).collect()
 }
 
 impl Slab {
@@ -45,7 +56,10 @@ impl Slab {
     }
 
     pub fn has_row(self, b: &mut Builder, row: Value) -> Truth {
-        words::is_within(b, row, self.first, self.count)
+        images(b, row, self.repeats).into_iter().fold(Truth::Known(false), |any, row| {
+            let is_within = words::is_within(b, row, self.first, self.count);
+            b.or(any, is_within)
+        })
     }
 
     pub fn at(self, b: &mut Builder, row: Value) -> Value {
@@ -100,13 +114,19 @@ impl Block<'_> {
     }
 
     /// The bits of the thread's points that are in the box, once that is moved by `(y, x)`.
-    fn bits(&self, b: &mut Builder, layout: Layout, extents: &Extents, (y, x): Across) -> Value {
+    fn bits(&self, b: &mut Builder, layout: Layout, (extents, repeats): (&Extents, Repeats), (y, x): Across) -> Value {
         let mut between = |axis: usize, by: i64| {
             let [before, below_end] = extents[axis].map(|bound| {
                 let bound = words::add(b, bound, by);
-                if axis == X { self.columns_below(b, layout, bound) } else { self.rows_below(b, bound) }
+                let bounds = images(b, bound, repeats[axis]).into_iter();
+                let below =
+                    |bound| if axis == X { self.columns_below(b, layout, bound) } else { self.rows_below(b, bound) };
+                bounds.map(below).collect_vec()
             });
-            words::without(b, below_end, before)
+            before.into_iter().zip(below_end).fold(0.word(b), |all, (before, below_end)| {
+                let bits = words::without(b, below_end, before);
+                words::or(b, all, bits)
+            })
         };
         let columns = between(X, x);
         if self.sweeps.rank() < 3 {
@@ -121,20 +141,34 @@ impl Block<'_> {
         &self,
         b: &mut Builder,
         layout: Layout,
-        extents: &Extents,
+        (extents, repeats): (&Extents, Repeats),
         across: &[Across],
         (least, most): (i64, i64),
     ) -> Slab {
         let bits = across.iter().fold(0.word(b), |all, &by| {
-            let bits = self.bits(b, layout, extents, by);
+            let bits = self.bits(b, layout, (extents, repeats), by);
             words::or(b, all, bits)
         });
         let rows = words::subtract(b, extents[Z][1], extents[Z][0]);
-        Slab { bits, first: words::add(b, extents[Z][0], least), count: words::add(b, rows, most - least) }
+        let (first, count) = (words::add(b, extents[Z][0], least), words::add(b, rows, most - least));
+        Slab { bits, first, count, repeats: repeats[Z] }
     }
 
-    pub fn slab(&self, b: &mut Builder, layout: Layout, extents: &Extents) -> Slab {
-        self.swept(b, layout, extents, &[(0, 0)], (0, 0))
+    fn region(&self, b: &mut Builder, region: RegionId) -> (&Extents, Repeats) {
+        (&self.regions[region], self.grid.wraps.each_ref().map(|length| Some(words::narrow(b, length.as_ref()?))))
+    }
+
+    pub fn slab(&self, b: &mut Builder, layout: Layout, region: RegionId) -> Slab {
+        let region = self.region(b, region);
+        self.swept(b, layout, region, &[(0, 0)], (0, 0))
+    }
+
+    /// The points that the block stores, and those around them.
+    pub fn own_slab(&self, b: &mut Builder, layout: Layout, halo: Halo) -> Slab {
+        let extents = [Z, Y, X].map(|axis| {
+            [words::subtract(b, self.own[axis][0], halo[axis][0]), words::add(b, self.own[axis][1], halo[axis][1])]
+        });
+        self.swept(b, layout, (&extents, [None; 3]), &[(0, 0)], (0, 0))
     }
 
     /// The elements of a field that a period takes from before it, as parts of a mask.
@@ -153,11 +187,12 @@ impl Block<'_> {
                     slabs.entry((region, run)).or_default().push(across);
                 }
             }
-            let slabs = slabs
-                .into_iter()
-                .map(|((region, run), across)| self.swept(b, layout, &self.regions[region], &across, run));
+            let slabs = slabs.into_iter().map(|((region, run), across)| {
+                let region = self.region(b, region);
+                self.swept(b, layout, region, &across, run)
+            });
             let inside = slabs.collect();
-            (inside, written.iter().map(|&region| self.slab(b, layout, &self.regions[region])).collect())
+            (inside, written.iter().map(|&region| self.slab(b, layout, region)).collect())
         };
         reads.into_iter().map(part).collect()
     }

@@ -7,34 +7,40 @@
 //! | Module | Does |
 //! | --- | --- |
 //! | `flow`, `windows` | What each iteration computes, and what it keeps |
-//! | `shape`, `cost` | The depth and the tile, from a model of the device |
-//! | `passes`, `routes` | The host's side: scratch arrays, the grid, a launch for each pass |
+//! | `method`, `shape`, `cost` | The depth and the tile, from a model of the device |
+//! | `passes`, `grid`, `routes` | The host's side: a launch for each pass, its blocks, scratch arrays |
 //! | `block`, `loops`, `iteration`, `copies`, `masks` | The kernel |
 
 mod block;
 mod copies;
 mod cost;
 mod flow;
+mod grid;
 mod iteration;
 mod loops;
 mod masks;
+mod method;
 mod passes;
 mod routes;
 mod shape;
+mod untiled;
 mod windows;
 mod words;
 
 use itertools::Itertools;
 use terrace_core::prelude::{Ir, Type};
 
-use super::{Case, FieldId, RegionId, Role, Stencil};
+use super::sweeps::Reading;
+use super::{Case, FieldId, RegionId, Role, Stage, Stencil};
 use crate::emit::{Builder, Homes};
 use crate::isl::Result;
 use crate::kernel::{Benefit, Strategy};
 use crate::model::{ArrayId, Model, Origin};
 use crate::report::{ArrayReport, KernelReport, Memory};
 use crate::scheme::{Offer, Scheme, Taken};
+use method::Method;
 use shape::Shape;
+use untiled::Untiled;
 
 /// The axes of a tile. Rows are streamed along Z, and memory is contiguous along X.
 const Z: usize = 0;
@@ -61,15 +67,24 @@ fn lift<T: Clone>(values: &[T], missing: T) -> [T; 3] {
 /// A stencil, with what holds of it whatever the tile.
 struct Sweeps {
     stencil: Stencil,
+    /// Whether it is a part of a step, so that each launch must leave all its results.
+    is_part: bool,
     /// For each field, its type and the bytes of that.
     elements: Vec<(Type, i64)>,
     /// For each field, the reads that take some element from before their period, and the regions in which they do not.
     early_reads: Vec<Vec<(Case, Vec<RegionId>)>>,
 }
 
-struct Tiling {
+/// A kernel.
+struct Plan {
     sweeps: Sweeps,
     shape: Shape,
+}
+
+struct Tiling {
+    method: Method,
+    /// For when the device has no room for scratch arrays, or a grid that wraps is tiny.
+    untiled: Option<Untiled>,
 }
 
 pub fn recognise(offer: Offer) -> Result<Option<Taken>> {
@@ -77,13 +92,31 @@ pub fn recognise(offer: Offer) -> Result<Option<Taken>> {
     if !nest.source.results.is_empty() || !choices.registers || choices.device.capability < 80 {
         return Ok(None);
     }
-    let Some(stencil) = Stencil::recognise(offer.model, &nest.written)? else { return Ok(None) };
-    if !is_supported(offer.ir, offer.model, &stencil) {
-        return Ok(None);
+    for reading in [Reading::Steps, Reading::Components, Reading::OneStep] {
+        if reading.may_fit(offer.model, &nest.written)
+            && let Some(stencil) = Stencil::recognise(offer.model, &nest.written, reading)?
+            && is_supported(offer.ir, offer.model, &stencil)
+            && let wraps = stencil.wraps.iter().any(Option::is_some)
+            && let Some(method) = match reading {
+                Reading::OneStep => Method::for_one_step(offer, stencil)?,
+                _ => Method::choose(offer, stencil)?,
+            }
+        {
+            let untiled = (wraps || matches!(method, Method::Whole(_))).then(|| Untiled::plan(offer)).flatten();
+            let is_complete = untiled.is_some() || !wraps;
+            return Ok(is_complete.then(|| Taken { nests: 1, scheme: Box::new(Tiling { method, untiled }) }));
+        }
     }
-    let sweeps = Sweeps::new(offer.model, stencil)?;
-    let shape = Shape::choose(offer, &sweeps)?;
-    Ok(shape.map(|shape| Taken { nests: 1, scheme: Box::new(Tiling { sweeps, shape }) }))
+    Ok(None)
+}
+
+impl Tiling {
+    fn plans(&self) -> &[Plan] {
+        match &self.method {
+            Method::Whole(plan) => std::slice::from_ref(plan),
+            Method::Parts { plans, .. } => plans,
+        }
+    }
 }
 
 /// Stages also run on the meaningless values in a tile's rim, and rows are copied as runs of bytes.
@@ -93,8 +126,7 @@ fn is_supported(ir: &Ir, model: &Model, stencil: &Stencil) -> bool {
         let is_number = array.element.is_float(ir) || array.element.int_width(ir).is_some_and(|bits| bits >= 8);
         array.is_scalar() || is_number && !matches!(array.origin, Origin::Memref { row_major: false, .. })
     };
-    stencil.radius().iter().any(|&radius| radius > 0)
-        && stencil.stages.iter().all(|stage| stage.statement.speculatable)
+    stencil.stages.iter().all(|stage| stage.statement.speculatable)
         && stencil.fields.iter().all(|field| can_move(field.array))
 }
 
@@ -105,7 +137,7 @@ impl Role {
 }
 
 impl Sweeps {
-    fn new(model: &Model, stencil: Stencil) -> Result<Self> {
+    fn new(model: &Model, stencil: Stencil, is_part: bool) -> Result<Self> {
         let (mut elements, mut early_reads) = (Vec::new(), Vec::new());
         for (id, field) in stencil.fields.iter().enumerate() {
             elements.push((model.arrays[field.array].element, model.arrays[field.array].element_bytes));
@@ -117,7 +149,7 @@ impl Sweeps {
             }
             early_reads.push(reads);
         }
-        Ok(Self { stencil, elements, early_reads })
+        Ok(Self { stencil, is_part, elements, early_reads })
     }
 
     fn rank(&self) -> usize {
@@ -143,21 +175,33 @@ impl Sweeps {
         self.stencil.fields[field].role != Role::Local && (self.period() > 1 || self.is_read_early(field))
     }
 
-    /// Whether a pass hands on the field's values far from all boundaries.
-    fn is_carried_in_bulk(&self, field: FieldId) -> bool {
+    /// Whether only the pass with the last steps stores the field.
+    fn is_stored_at_the_end(&self, field: FieldId) -> bool {
+        self.stencil.fields[field].role == Role::Derived && !self.is_part
+    }
+
+    /// Whether every pass stores the field far from all boundaries.
+    fn is_stored_in_bulk(&self, field: FieldId) -> bool {
         let Stencil { fields, regions, stages, .. } = &self.stencil;
+        let is_handed_on =
+            |stage: &Stage| fields[field].role == Role::Carried && stage.reads().any(|(read, _)| read == field);
         let mut bulk = stages.iter().filter(|stage| regions[stage.region].is_bulk);
-        fields[field].role == Role::Carried
-            && bulk.any(|stage| stage.writes().chain(stage.reads().map(|(read, _)| read)).contains(&field))
+        !self.is_stored_at_the_end(field) && bulk.any(|stage| stage.writes().contains(&field) || is_handed_on(stage))
     }
 }
 
 impl Scheme for Tiling {
     fn emit(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
-        passes::emit(b, homes, &self.sweeps, &self.shape)
+        passes::emit(b, homes, self)
     }
 
     fn describe(&self, _: &Model, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
+        self.plans().iter().map(|plan| plan.describe(name)).collect()
+    }
+}
+
+impl Plan {
+    fn describe(&self, name: &dyn Fn(ArrayId) -> String) -> KernelReport {
         let Self { sweeps, shape } = self;
         let along =
             |values: [i64; 3]| [values[X], values[Y]].into_iter().take((sweeps.rank() - 1).max(1)).collect_vec();
@@ -174,12 +218,12 @@ impl Scheme for Tiling {
             };
             ArrayReport { name: name(sweeps.stencil.fields[field].array), memory }
         };
+        let work = if sweeps.is_part { "a part of a step".into() } else { format!("{} steps", shape.depth) };
         let details = vec![format!(
-            "each pass runs {} steps, and stores {} points of a tile",
-            shape.depth,
+            "each pass runs {work}, and stores {} points of a tile",
             along(shape.useful()).iter().join("x")
         )];
-        vec![KernelReport {
+        KernelReport {
             strategy: Strategy::Stencil,
             host_loops: 1,
             fused_with: Vec::new(),
@@ -189,6 +233,6 @@ impl Scheme for Tiling {
             details,
             arrays: sweeps.arrays().map(array).collect(),
             tile,
-        }]
+        }
     }
 }

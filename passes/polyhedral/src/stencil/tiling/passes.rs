@@ -1,31 +1,14 @@
-//! The host's side: the boxes of the regions, the grid of blocks, and a launch for each pass.
+//! The host's side: a launch for each pass, or the nest's own kernels where there can be no passes.
 
 use itertools::Itertools;
 
 use super::block::Block;
-use super::routes::{Place, Route};
-use super::shape::{Shape, sector_points};
-use super::words::FAR;
-use super::{Sweeps, X, Y, Z, axes, lift};
+use super::grid::{Grid, divide_up};
+use super::routes::{Place, Route, is_even};
+use super::{Method, Plan, Tiling};
 use crate::emit::linear::Linear;
-use crate::emit::spans::Span;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Result};
-
-/// The numbers of waves of blocks that are tried.
-const WAVES: [i64; 6] = [1, 2, 3, 4, 5, 6];
-
-pub type Bounds = [Span; 3];
-
-/// How the blocks share out the points that the stencil touches.
-pub struct Grid {
-    /// One for each region. All spans of an empty one are empty.
-    pub regions: Vec<Bounds>,
-    pub hull: Bounds,
-    /// The blocks along each axis, and the rows that each has along Z.
-    pub blocks: [Linear; 3],
-    pub rows: Linear,
-}
 
 /// What one launch does.
 pub struct Pass {
@@ -40,122 +23,92 @@ pub struct Pass {
     pub targets: Vec<Option<Place>>,
 }
 
-pub fn emit(b: &mut Builder, homes: &Homes, sweeps: &Sweeps, shape: &Shape) -> Result<()> {
-    let stencil = &sweeps.stencil;
+pub fn emit(b: &mut Builder, homes: &Homes, tiling: &Tiling) -> Result<()> {
+    let stencil = &tiling.plans()[0].sweeps.stencil;
     b.rw.loc = stencil.stages[0].statement.accesses[0].loc;
     let times = b.span(std::slice::from_ref(&stencil.times), stencil.time, &[])?;
     let steps = &times.end - &times.first;
     let runs = b.compare(&0.into(), Comparison::Below, &steps);
     b.when(runs, |b| {
-        let grid = Grid::new(b, sweeps, shape, &steps)?;
-        let needed = b.divide(&(&steps + (shape.depth - 1)), &shape.depth.into());
-        let passes = b.max(&needed, &2.into());
-        let is_even = is_even(b, &passes);
-        let mut routes: Vec<_> = stencil.fields.iter().map(|_| None).collect();
-        sweeps
-            .arrays()
-            .for_each(|field| routes[field] = Some(Route::new(b, homes, (sweeps, shape), field, &grid, is_even)));
+        let own_steps = if matches!(tiling.method, Method::Whole(_)) { steps.clone() } else { 1.into() };
+        let runs: Vec<_> = tiling.plans().iter().map(|plan| Run::new(b, homes, plan, &own_steps)).try_collect()?;
+        let mut can_run = Truth::Known(true);
+        for run in runs.iter().filter(|_| tiling.untiled.is_some()) {
+            let is_possible = run.is_possible(b)?;
+            can_run = b.and(can_run, is_possible);
+        }
+        b.branch(can_run, &[], |b, can_run| {
+            match (&tiling.untiled, &tiling.method) {
+                (Some(untiled), _) if !can_run => untiled.emit(b, homes)?,
+                (_, Method::Whole(_)) => runs[0].emit(b, homes, &times.first)?,
+                (_, Method::Parts { period, phases, .. }) => {
+                    b.repeat((&0.into(), &(&steps + -1)), *period, |b, done| {
+                        runs.iter().zip(phases).try_for_each(|(run, &phase)| {
+                            let is_due = b.compare(&(&done + phase), Comparison::Below, &steps);
+                            b.when(is_due, |b| run.emit(b, homes, &(&(&times.first + &done) + phase)))
+                        })
+                    })?;
+                }
+            }
+            Ok(Vec::new())
+        })
+        .map(drop)
+    })
+}
 
-        b.repeat((&0.into(), &(&passes + -1)), 1, |b, pass| {
+/// The passes that make some steps, at least one.
+struct Run<'a> {
+    plan: &'a Plan,
+    steps: Linear,
+    passes: Linear,
+    grid: Grid,
+    /// For each field that is in memory.
+    routes: Vec<Option<Route>>,
+}
+
+impl<'a> Run<'a> {
+    fn new(b: &mut Builder, homes: &Homes, plan: &'a Plan, steps: &Linear) -> Result<Self> {
+        let Plan { sweeps, shape } = plan;
+        let grid = Grid::new(b, sweeps, shape, steps)?;
+        let needed = divide_up(b, steps, &shape.depth.into());
+        let passes = b.max(&needed, &shape.least_passes(sweeps).into());
+        let is_even = is_even(b, &passes);
+        let route = |field| sweeps.arrays().contains(&field).then(|| Route::new(b, homes, plan, field, &grid, is_even));
+        let routes = (0..sweeps.elements.len()).map(route).collect();
+        Ok(Self { plan, steps: steps.clone(), passes, grid, routes })
+    }
+
+    fn is_possible(&self, b: &mut Builder) -> Result<Truth> {
+        let is_usable = self.grid.is_usable(b, &self.plan.sweeps, &self.plan.shape)?;
+        let bytes = self.routes.iter().flatten().fold(Linear::from(0), |sum, route| &sum + &route.scratch_bytes());
+        if bytes.as_constant() == Some(0) {
+            return Ok(is_usable);
+        }
+        let bytes = b.value(&bytes);
+        let has_room = terrace_offload::HasRoom::build(&mut b.rw, bytes).result(&b.rw);
+        Ok(b.and(is_usable, Truth::Computed(has_room)))
+    }
+
+    fn emit(&self, b: &mut Builder, homes: &Homes, first_time: &Linear) -> Result<()> {
+        let (Self { steps, passes, grid, .. }, Plan { sweeps, shape }) = (self, self.plan);
+        let mut allocated = Vec::new();
+        let stops = self.routes.iter().map(|route| Some(route.as_ref()?.stops(b, &mut allocated))).collect_vec();
+        b.repeat((&0.into(), &(passes + -1)), 1, |b, pass| {
             let done = &pass * shape.depth;
-            let left = b.max(&(&steps - &done), &0.into());
-            let ends = routes.iter().map(|route| route.as_ref().map(|route| route.ends(b, &pass, &passes)).unzip());
+            let left = b.max(&(steps - &done), &0.into());
+            let ends = stops.iter().map(|stops| stops.as_ref().map(|stops| stops.ends(b, &pass, passes)).unzip());
             let (sources, targets) = ends.unzip();
             let pass = Pass {
-                time: &times.first + &done,
+                time: first_time + &done,
                 steps: b.min(&left, &shape.depth.into()),
                 is_first: b.compare(&pass, Comparison::Equal, &0.into()),
                 is_final: b.compare(&left, Comparison::Below, &(shape.depth + sweeps.period()).into()),
                 sources,
                 targets,
             };
-            Block::launch(b, homes, sweeps, shape, &grid, &pass)
+            Block::launch(b, homes, sweeps, shape, grid, &pass)
         })?;
-        for buffer in routes.iter().flatten().flat_map(|route| &route.allocated) {
-            terrace_gpu::Dealloc::build(&mut b.rw, &[], *buffer, None);
-        }
+        allocated.into_iter().for_each(|buffer| _ = terrace_gpu::Dealloc::build(&mut b.rw, &[], buffer, None));
         Ok(())
-    })
-}
-
-pub fn is_even(b: &mut Builder, count: &Linear) -> Truth {
-    let rest = b.modulo(count, &2.into());
-    b.compare(&rest, Comparison::Equal, &0.into())
-}
-
-pub fn divide_up(b: &mut Builder, dividend: &Linear, divisor: &Linear) -> Linear {
-    b.divide(&(&(dividend + divisor) + -1), divisor)
-}
-
-impl Grid {
-    fn new(b: &mut Builder, sweeps: &Sweeps, shape: &Shape, steps: &Linear) -> Result<Self> {
-        let stencil = &sweeps.stencil;
-        let mut regions = Vec::new();
-        for region in &stencil.regions {
-            let runs = match region.phase {
-                0 => Truth::Known(true),
-                phase => b.compare(&(phase as i64).into(), Comparison::Below, steps),
-            };
-            let mut spans = Vec::new();
-            for &var in &stencil.grid {
-                let Span { first, end } = b.span(std::slice::from_ref(&region.points), var, &stencil.grid)?;
-                spans.push(Span { end: b.select(runs, &end, &first), first });
-            }
-            regions.push(lift(&spans, Span { first: 0.into(), end: 1.into() }));
-        }
-        let mut hull = [Z, Y, X].map(|axis| hull(b, sweeps, &regions, axis));
-        let sector = sector_points(sweeps);
-        hull[X].first = &b.divide(&hull[X].first, &sector.into()) * sector;
-
-        // The tiles at the ends need no halo on their outer sides.
-        let [tiles_y, tiles_x] = [Y, X].map(|axis| {
-            let inner = &(&hull[axis].end - &hull[axis].first) + (shape.useful()[axis] - shape.tile()[axis]);
-            let tiles = divide_up(b, &inner, &shape.useful()[axis].into());
-            b.max(&tiles, &1.into())
-        });
-        let (length, tiles) = (&hull[Z].end - &hull[Z].first, b.multiply(&tiles_y, &tiles_x));
-        let rows = if sweeps.rank() == 1 { 1.into() } else { rows_of_a_block(b, shape, &length, &tiles) };
-        let blocks = [divide_up(b, &length, &rows), tiles_y, tiles_x];
-        Ok(Self { regions, hull, blocks, rows })
     }
-}
-
-/// The span, along one axis, of the points of all regions and of what they read. Some region has points.
-fn hull(b: &mut Builder, sweeps: &Sweeps, regions: &[Bounds], axis: usize) -> Span {
-    if !axes(sweeps.rank()).contains(&axis) {
-        return Span { first: 0.into(), end: 1.into() };
-    }
-    let mut all = Span { first: (i64::MAX / 2).into(), end: 0.into() };
-    for (region, bounds) in regions.iter().enumerate() {
-        let cases =
-            sweeps.stencil.stages.iter().flat_map(|stage| stage.reads()).filter(|(_, case)| case.region == region);
-        let offsets = cases.map(|(_, case)| lift(&case.offset, 0)[axis]).chain([0]);
-        let (Span { first, end }, (least, most)) = (&bounds[axis], offsets.minmax().into_option().unwrap_or_default());
-        let has_points = b.compare(first, Comparison::Below, end);
-        let (first, end) = (b.min(&all.first, &(first + least)), b.max(&all.end, &(end + most)));
-        all = Span { first: b.select(has_points, &first, &all.first), end: b.select(has_points, &end, &all.end) };
-    }
-    // With fewer steps than a period, the regions that have points may all be in phases that do not run.
-    Span { first: b.min(&all.first, &all.end), end: all.end }
-}
-
-/// Cuts the stream so that the blocks fill whole waves. More waves even out the blocks, and fewer repeat less.
-fn rows_of_a_block(b: &mut Builder, shape: &Shape, length: &Linear, tiles: &Linear) -> Linear {
-    let extra = shape.extra_iterations();
-    let (mut best, mut least) = (Linear::from(1), Linear::from(i64::MAX / 2));
-    for waves in WAVES {
-        let pieces = b.divide(&(waves * shape.wave).into(), tiles);
-        let pieces = b.max(&pieces, &1.into());
-        let rows = divide_up(b, length, &pieces);
-        let rows = b.max(&rows, &shape.least_rows().into());
-        let rows = b.min(&rows, &(FAR / 2).into());
-        let pieces = divide_up(b, length, &rows);
-        let blocks = b.multiply(&pieces, tiles);
-        // The slowest block of the last wave is taken to need a quarter more.
-        let quarters = &(&divide_up(b, &blocks, &shape.wave.into()) * 4) + 1;
-        let time = b.multiply(&quarters, &(&rows + extra));
-        let is_better = b.compare(&time, Comparison::Below, &least);
-        (best, least) = (b.select(is_better, &rows, &best), b.min(&time, &least));
-    }
-    best
 }

@@ -5,14 +5,12 @@ use std::rc::Rc;
 use itertools::{Itertools, iproduct};
 
 use super::cost::Problem;
-use super::flow::Flow;
+use super::flow::{Flow, Halo, Sums};
 use super::windows::{Patch, Windows};
-use super::{Sweeps, X, Y, Z};
-use crate::isl::Result;
+use super::{Sweeps, X, Y, Z, lift};
 use crate::kernel::Choices;
 use crate::kernel::device::{BANK_BYTES, BANKS, SECTOR_BYTES, VECTOR_BYTES, WARP};
-use crate::scheme::Offer;
-use crate::stencil::FieldId;
+use crate::stencil::{FieldId, Role};
 
 /// A thread's masks have a bit for each of its points.
 const MOST_POINTS: i64 = 32;
@@ -34,8 +32,8 @@ pub struct Shape {
     /// The threads of a block along X, which are in one warp, and along Y.
     pub lanes: i64,
     pub thread_rows: i64,
-    /// Along each axis, the points before and after those that a block stores.
-    pub halo: [[i64; 2]; 3],
+    /// The points around those that a block stores.
+    pub halo: Halo,
     /// How many rows are loaded ahead of the one in use.
     pub prefetch: i64,
     /// How many iterations of each variant are one of its loop.
@@ -50,18 +48,31 @@ pub struct Unroll {
     pub interior: i64,
 }
 
-impl Shape {
-    /// The fastest shape that the choices allow, unless a kernel for each stage would be faster.
-    pub fn choose(offer: Offer, sweeps: &Sweeps) -> Result<Option<Self>> {
-        let (problem, choices) = (Problem::new(offer, sweeps)?, &offer.choices[0]);
+/// The shapes that the choices allow, with their cycles, fastest first.
+pub struct Ranking(Vec<(f64, Shape)>);
+
+impl Ranking {
+    pub fn new(problem: &Problem, choices: &Choices) -> Self {
+        let [spread, together] =
+            [Sums::Spread, Sums::Together].map(|sums| Flow::new(problem.sweeps, problem.sweeps.period(), sums));
+        let mut shapes = Self::search(problem, choices, Sums::Spread);
+        if !spread.lags().eq(together.lags()) {
+            shapes.extend(Self::search(problem, choices, Sums::Together));
+        }
+        shapes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(shapes)
+    }
+
+    fn search(problem: &Problem, choices: &Choices, sums: Sums) -> Vec<(f64, Shape)> {
+        let sweeps = problem.sweeps;
         let (mut shapes, mut patches) = (Vec::new(), patches(sweeps));
         for depth in depths(sweeps) {
-            let flow = Rc::new(Flow::new(sweeps, if sweeps.rank() == 1 { sweeps.period() } else { depth }));
+            let flow = Rc::new(Flow::new(sweeps, if sweeps.rank() == 1 { sweeps.period() } else { depth }, sums));
             // A patch that does not fit at one depth fits at no greater one.
             patches.retain(|&patch| {
                 let before = shapes.len();
                 shapes.extend(
-                    Self::fitting(&problem, choices, depth, &flow, patch)
+                    Shape::fitting(problem, choices, depth, &flow, patch)
                         .into_iter()
                         .map(|shape| (problem.cycles(&shape), shape)),
                 );
@@ -71,23 +82,39 @@ impl Shape {
                 break;
             }
         }
-        shapes.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let Some((cycles, best)) = shapes.first() else { return Ok(None) };
-        let default = if *cycles < problem.untiled_cycles() { best.depth } else { 0 };
-        let depth = choices.parameter("depth", default, shapes.iter().map(|(_, shape)| shape.depth).chain([0]));
-        let shapes = shapes.into_iter().map(|(_, shape)| shape).filter(|shape| shape.depth == depth).collect_vec();
-        let Some(best) = shapes.first() else { return Ok(None) };
+        shapes
+    }
+
+    pub fn best(&self) -> Option<&Shape> {
+        self.0.first().map(|(_, shape)| shape)
+    }
+
+    pub fn cycles(&self) -> f64 {
+        self.0.first().map_or(f64::INFINITY, |&(cycles, _)| cycles)
+    }
+
+    /// With zero for no tiling.
+    pub fn depths(&self) -> impl Iterator<Item = i64> {
+        self.0.iter().map(|(_, shape)| shape.depth).chain([0])
+    }
+
+    /// The fastest of this depth, unless the nest's attributes ask for another.
+    pub fn pick(self, sweeps: &Sweeps, choices: &Choices, depth: i64) -> Option<Shape> {
+        let shapes = self.0.into_iter().map(|(_, shape)| shape).filter(|shape| shape.depth == depth).collect_vec();
+        let best = shapes.first()?;
         let points = choices.parameter("points", best.patch().size(), shapes.iter().map(|shape| shape.patch().size()));
         let mut shape = shapes.iter().find(|shape| shape.patch().size() == points).unwrap_or(best).clone();
         if sweeps.rank() > 1 {
             let fits =
-                |&prefetch: &i64| Self { prefetch, ..shape.clone() }.shared_bytes(sweeps) <= choices.shared_bytes;
+                |&prefetch: &i64| Shape { prefetch, ..shape.clone() }.shared_bytes(sweeps) <= choices.shared_bytes;
             shape.prefetch =
                 choices.parameter("ahead", shape.prefetch, (1..=MOST_ROWS_AHEAD).filter(fits).collect_vec());
         }
-        Ok(Some(shape))
+        Some(shape)
     }
+}
 
+impl Shape {
     fn fitting(problem: &Problem, choices: &Choices, depth: i64, flow: &Rc<Flow>, patch: Patch) -> Vec<Self> {
         let sweeps = problem.sweeps;
         let [masked, interior] = [true, false].map(|is_masked| Rc::new(Windows::new(sweeps, flow, patch, is_masked)));
@@ -108,7 +135,8 @@ impl Shape {
             let (flow, masked, interior) = (flow.clone(), masked.clone(), interior.clone());
             Self { depth, flow, masked, interior, lanes, thread_rows, halo, prefetch: 0, unroll, wave: 0 }
         };
-        let allowed = blocks.iter().map(shape).filter(|shape| shape.is_allowed(choices));
+        let allowed =
+            blocks.iter().map(shape).filter(|shape| shape.is_allowed(choices) && problem.has_room_to_wrap(shape));
         allowed.filter_map(|shape| shape.with_prefetch(problem, choices)).collect()
     }
 
@@ -156,6 +184,28 @@ impl Shape {
     pub fn useful(&self) -> [i64; 3] {
         let inner = |axis: usize| self.tile()[axis] - self.halo[axis][0] - self.halo[axis][1];
         [1, inner(Y), inner(X)]
+    }
+
+    /// The part of the halo in which a block loads the field.
+    pub fn reach(&self, sweeps: &Sweeps, field: FieldId) -> Halo {
+        let mut reach = if sweeps.rank() == 1 { self.halo } else { self.flow.reach[field] };
+        reach[X] = reach[X].map(|side| round_up(side, self.vector(sweeps, field)));
+        reach
+    }
+
+    /// Whether a block reads elements of the field that another writes in the same pass.
+    pub fn needs_scratch(&self, sweeps: &Sweeps, field: FieldId) -> bool {
+        sweeps.stencil.fields[field].role == Role::Carried && self.reach(sweeps, field) != Halo::default()
+    }
+
+    /// What goes to a scratch array must also come back.
+    pub fn least_passes(&self, sweeps: &Sweeps) -> i64 {
+        1 + i64::from(sweeps.arrays().any(|field| self.needs_scratch(sweeps, field)))
+    }
+
+    /// The least length of an axis that wraps.
+    pub fn least_wrap(&self, sweeps: &Sweeps, axis: usize) -> i64 {
+        self.halo[axis][0].max(self.halo[axis][1]) + lift(&sweeps.stencil.radius(), 0)[axis]
     }
 
     /// The iterations of a block beyond one for each row that it stores.
@@ -240,7 +290,8 @@ fn widest_vector(sweeps: &Sweeps, patch: Patch) -> i64 {
 }
 
 fn depths(sweeps: &Sweeps) -> Vec<i64> {
-    let wanted: Vec<_> = if sweeps.rank() == 1 { LOOP_DEPTHS.into() } else { (1..=DEEPEST_STREAM).collect() };
+    let deepest = if sweeps.is_part { 1 } else { DEEPEST_STREAM };
+    let wanted: Vec<_> = if sweeps.rank() == 1 { LOOP_DEPTHS.into() } else { (1..=deepest).collect() };
     wanted.into_iter().map(|depth| round_up(depth, sweeps.period())).dedup().collect()
 }
 

@@ -74,7 +74,7 @@ impl Patch {
 
 impl Windows {
     pub fn new(sweeps: &Sweeps, flow: &Flow, patch: Patch, is_masked: bool) -> Self {
-        let is_stored = |&output: &VersionId| is_masked || sweeps.is_carried_in_bulk(flow.versions[output].field);
+        let is_stored = |&output: &VersionId| is_masked || sweeps.is_stored_in_bulk(flow.versions[output].field);
         let outputs = flow.outputs.iter().copied().filter(is_stored).collect();
         let (live, cells, passed) = (vec![false; flow.versions.len()], BTreeMap::new(), Vec::new());
         let mut this = Self { patch, is_masked, live, outputs, cells, passed };

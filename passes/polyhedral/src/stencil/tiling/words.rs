@@ -2,10 +2,12 @@
 
 use terrace_base::arith::{self, CmpIPredicate};
 use terrace_core::prelude::{Attr, Rewriter, Type, Value};
+use terrace_gpu::{Shuffle, ShuffleMode};
 
 use crate::emit::builder::Key;
 use crate::emit::linear::Linear;
 use crate::emit::{Builder, Truth};
+use crate::kernel::device::WARP;
 
 /// Further than any row or point of a block is from its first, with room for a few such distances in a word.
 pub const FAR: i64 = 1 << 28;
@@ -136,4 +138,13 @@ pub fn disguised(b: &mut Builder, index: &Linear) -> Linear {
     let word = narrow(b, index);
     let same = and(b, word, FAR - 1);
     widen(b, same)
+}
+
+/// An index below `end`, in a form that hides that from LLVM, which would turn the offsets of addresses into `or`s and
+/// so need a register for each. All lanes of the warp must get here.
+pub fn of_unknown_range(b: &mut Builder, index: &Linear, end: i64) -> Linear {
+    let (word, itself, all) = (narrow(b, index), 0.word(b), WARP.word(b));
+    let same = Shuffle::build(&mut b.rw, ShuffleMode::Xor, word, itself, all).shuffled(&b.rw);
+    let same = widen(b, same);
+    b.bounded(&same, end - 1)
 }
