@@ -11,6 +11,7 @@ measure.py peers [KERNEL...]        time the PyTorch and JAX peers on this GPU
 import argparse
 import csv
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -62,7 +63,10 @@ def check(kernel: Kernel, execute: Callable[[Arguments], None], seed: int | None
         want = kernel.inputs(sizes, seed=int(rng.integers(1 << 30)))
         got = suite.copied(want)
         twin(want)
-        execute(got)
+        try:
+            execute(got)
+        except subprocess.CalledProcessError:
+            return f"FAILED at {sizes}"
         if wrong := [a for a in kernel.arrays if not suite.agrees(got[a], want[a])]:
             return f"WRONG in {wrong} at {sizes}"
     return "ok"
@@ -125,11 +129,16 @@ def gpu(kernel: Kernel, libs: Path, live: bool) -> tuple[float, Times] | None:
     timed()
     if not all(suite.agrees(args[a], want[a]) for a in kernel.arrays):
         return None
-    card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    rows = csv.DictReader((kernel.source.parent.parent / "peers.csv").read_text().splitlines())
-    times = {r["peer"]: float(r["ms"]) for r in rows if r["kernel"] == kernel.name and r["gpu"] in card}
+    rows = csv.DictReader((Path(__file__).parent / "peers.csv").read_text().splitlines())
+    times = {r["peer"]: float(r["ms"]) for r in rows if r["kernel"] == kernel.name and r["gpu"] in card()}
     del want
     return median_ms(timed), times | peer_times(kernel, args, live or not times)
+
+
+def card() -> str:
+    import cupy
+
+    return str(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
 
 
 def peer_times(kernel: Kernel, args: Arguments, wanted: bool = True) -> Times:

@@ -22,6 +22,8 @@ import suite
 import sweep
 from toolchain import Toolchain, architecture
 
+FOLDERS = {"suite": suite.DEFAULT_FOLDER, "unseen": Path(__file__).parent / "unseen"}
+
 
 @dataclass
 class Row:
@@ -29,6 +31,8 @@ class Row:
     verdict: str = "ok"
     # How many times as fast as each peer.
     gains: dict[str, float] = field(default_factory=dict)
+    # The milliseconds of terrace and of each peer.
+    times: measure.Times = field(default_factory=dict)
 
 
 def time_kernel(kernel: suite.Kernel, tools: Toolchain, live: bool) -> Row:
@@ -36,8 +40,8 @@ def time_kernel(kernel: suite.Kernel, tools: Toolchain, live: bool) -> Row:
         return Row(kernel.name, "WRONG")
     ms, times = result
     targets = csv.DictReader((Path(__file__).parent / "targets.csv").read_text().splitlines())
-    target = next(float(row["ms"]) for row in targets if row["kernel"] == kernel.name)
-    row = Row(kernel.name, f"ok {ms:9.3f} ms, H100 target {target:5}   {measure.listed(times)}")
+    target = "".join(f", H100 target {row['ms']:>5}" for row in targets if row["kernel"] == kernel.name)
+    row = Row(kernel.name, f"ok {ms:9.3f} ms{target}   {measure.listed(times)}", times={"terrace": ms, **times})
     if times:
         row.gains["the best peer"] = min(times.values()) / ms
     if "ppcg-tuned" in times:
@@ -96,10 +100,18 @@ def report(rows: Iterator[Row]) -> list[Row]:
     return done
 
 
+def save(rows: list[Row], path: Path) -> None:
+    """In the form of peers.csv."""
+    with path.open("w", newline="") as file:
+        times = ([row.name, measure.card(), who, f"{ms:.4f}"] for row in rows for who, ms in row.times.items())
+        csv.writer(file).writerows([["kernel", "gpu", "peer", "ms"], *times])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("mode", nargs="?", choices=["time", "check", "sim"], default="time")
-    parser.add_argument("--part", choices=["suite", "sweep"], help="run only this")
+    parser.add_argument("--part", choices=[*FOLDERS, "sweep"], help="run only this")
+    parser.add_argument("--save", type=Path, metavar="FOLDER", help="write suite.csv and unseen.csv, for chart.py")
     parser.add_argument("--only", metavar="REGEX", default=".*", help="the names to run, such as 'lu|f16_.*'")
     parser.add_argument("--terrace", default="terrace", help="the compiler")
     parser.add_argument("--arch", help="default: the GPU's, or sm_90a for sim")
@@ -110,11 +122,18 @@ def main() -> None:
     if not found:
         sys.exit("run.py: there is no GPU; `run.py sim` needs none")
     wanted = re.compile(options.only).fullmatch
-    kernels = [kernel for kernel in suite.kernels() if wanted(kernel.name) and options.part != "sweep"]
-    products = [product for product in sweep.products() if wanted(product.name) and options.part != "suite"]
+    parts = {part: source for part, source in FOLDERS.items() if options.part in (None, part)}
+    products = [product for product in sweep.products() if wanted(product.name) and options.part in (None, "sweep")]
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         tools = Toolchain(options.terrace, options.arch or found, Path(folder))
-        rows = report(suite_rows(kernels, tools, options)) + report(sweep_rows(products, tools, options))
+        for part, source in parts.items():
+            own = report(suite_rows([kernel for kernel in suite.kernels(source) if wanted(kernel.name)], tools, options))
+            if options.save and own:
+                options.save.mkdir(parents=True, exist_ok=True)
+                save(own, options.save / f"{part}.csv")
+            rows += own
+        rows += report(sweep_rows(products, tools, options))
     failed = sum(not row.verdict.startswith("ok") for row in rows)
     print(f"{len(rows) - failed} passed, {failed} failed")
     sys.exit(failed > 0 or not rows)
