@@ -1,12 +1,12 @@
 // Loops whose iterations are tied only by the storage that they share.
 
-// RUN: %explain | FileCheck %s --implicit-check-not="host loops"
+// RUN: %explain | FileCheck %s
 
 // Each row gets its own copy of the scratch array, which ends with the last row's values.
 // RUN: %check scratch_row --arg 5 --arg 7 --arg 19 --arg random:5x7x19 --arg random:19x19 --arg random:19 %on-device
 // RUN: %check scratch_row --arg 5 --arg 0 --arg 19 --arg random:5x0x19 --arg random:19x19 --arg random:19
 // CHECK-LABEL: in @scratch_row: offloaded{{$}}
-// CHECK-NEXT: kernel: contraction
+// CHECK-NEXT: kernel: contraction, {{.*}} barriers 1{{$}}
 func.func @scratch_row(%nr: index, %nq: index, %np: index, %A: memref<?x?x?xf64>, %C: memref<?x?xf64>, %s: memref<?xf64>) {
   affine.for %r = 0 to %nr {
     affine.for %q = 0 to %nq {
@@ -80,6 +80,88 @@ func.func @running(%n: index, %a: memref<?xf32>) {
     %after = affine.load %a[%i + 1] : memref<?xf32>
     %difference = arith.subf %after, %before : f32
     affine.store %difference, %a[%i] : memref<?xf32>
+  }
+  return
+}
+
+// A copy of the hidden layer for each row would be larger than any array here, so the rows go a chunk at a time.
+// RUN: %check layers --arg 16400 --arg 5 --arg 3 --arg=random:{16400x3,3x5,5x3,5,16400x3} 2>&1 \
+// RUN:   | grep '^all kernels: launches=5 '
+// CHECK-LABEL: in @layers: offloaded{{$}}
+// CHECK-NEXT: kernel: contraction, {{.*}} host loops 1
+func.func @layers(%m: index, %n: index, %k: index, %X: memref<?x?xf32>, %W: memref<?x?xf32>, %U: memref<?x?xf32>, %t: memref<?xf32>, %Y: memref<?x?xf32>) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %s = arith.constant 0.0 : f32
+      %s_1 = affine.for %l = 0 to %k iter_args(%s_in = %s) -> f32 {
+        %0 = affine.load %X[%i, %l] : memref<?x?xf32>
+        %1 = affine.load %W[%l, %j] : memref<?x?xf32>
+        %2 = arith.mulf %0, %1 : f32
+        %s_2 = arith.addf %s_in, %2 : f32
+        affine.yield %s_2 : f32
+      }
+      %3 = arith.constant 0.0 : f32
+      %4 = arith.maxnumf %s_1, %3 : f32
+      affine.store %4, %t[%j] : memref<?xf32>
+    }
+    affine.for %l = 0 to %k {
+      %s_3 = arith.constant 0.0 : f32
+      %s_4 = affine.for %j = 0 to %n iter_args(%s_in_1 = %s_3) -> f32 {
+        %5 = affine.load %t[%j] : memref<?xf32>
+        %6 = affine.load %U[%j, %l] : memref<?x?xf32>
+        %7 = arith.mulf %5, %6 : f32
+        %s_5 = arith.addf %s_in_1, %7 : f32
+        affine.yield %s_5 : f32
+      }
+      affine.store %s_4, %Y[%i, %l] : memref<?x?xf32>
+    }
+  }
+  return
+}
+
+// So do the heads and the rows of attention.
+// RUN: %check attention --arg 18 --arg 9 --arg 5 --arg=random:{18x9x5,18x9x5,18x9x5,9,18x9x5} %on-device
+// CHECK-LABEL: in @attention: offloaded{{$}}
+// CHECK-NEXT: kernel: contraction, {{.*}} host loops 2
+func.func @attention(%h: index, %n: index, %d: index, %Q: memref<?x?x?xf32>, %K: memref<?x?x?xf32>, %V: memref<?x?x?xf32>, %S: memref<?xf32>, %O: memref<?x?x?xf32>) {
+  affine.for %b = 0 to %h {
+    affine.for %i = 0 to %n {
+      %m = arith.constant -1.0e+30 : f32
+      %m_1 = affine.for %j = 0 to %n iter_args(%m_in = %m) -> f32 {
+        %s = arith.constant 0.0 : f32
+        %s_1 = affine.for %k = 0 to %d iter_args(%s_in = %s) -> f32 {
+          %0 = affine.load %Q[%b, %i, %k] : memref<?x?x?xf32>
+          %1 = affine.load %K[%b, %j, %k] : memref<?x?x?xf32>
+          %2 = arith.mulf %0, %1 : f32
+          %s_2 = arith.addf %s_in, %2 : f32
+          affine.yield %s_2 : f32
+        }
+        affine.store %s_1, %S[%j] : memref<?xf32>
+        %m_2 = arith.maxnumf %m_in, %s_1 : f32
+        affine.yield %m_2 : f32
+      }
+      %z = arith.constant 0.0 : f32
+      %z_1 = affine.for %j = 0 to %n iter_args(%z_in = %z) -> f32 {
+        %3 = affine.load %S[%j] : memref<?xf32>
+        %4 = arith.subf %3, %m_1 : f32
+        %e = math.exp %4 : f32
+        affine.store %e, %S[%j] : memref<?xf32>
+        %z_2 = arith.addf %z_in, %e : f32
+        affine.yield %z_2 : f32
+      }
+      affine.for %k = 0 to %d {
+        %o = arith.constant 0.0 : f32
+        %o_1 = affine.for %j = 0 to %n iter_args(%o_in = %o) -> f32 {
+          %5 = affine.load %S[%j] : memref<?xf32>
+          %6 = affine.load %V[%b, %j, %k] : memref<?x?x?xf32>
+          %7 = arith.mulf %5, %6 : f32
+          %o_2 = arith.addf %o_in, %7 : f32
+          affine.yield %o_2 : f32
+        }
+        %8 = arith.divf %o_1, %z_1 : f32
+        affine.store %8, %O[%b, %i, %k] : memref<?x?x?xf32>
+      }
+    }
   }
   return
 }

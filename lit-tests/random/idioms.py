@@ -134,6 +134,17 @@ class Idiom(Contraction):
                 value = self.load(buffer, [*own, column + self.rng.choice([0, 0, 0, 0, 1])])
                 self.accumulate("add", value, result, [row, column])
 
+    def layers(self) -> None:
+        """The same buffer holds a hidden layer, which no array of the program is as large as."""
+        buffer, result, batch = self.array(1), self.array(3), self.loop([1, 3, 19])
+        self.rows.count, self.columns.count = min(self.rows.count, 17), min(self.columns.count, 33)
+        with self.over(batch, self.rows) as place:
+            with self.over(self.columns) as [column]:
+                self.store(self.apply("max", self.product(place, column), self.constant(0)), buffer, [column])
+            with self.over(self.loop([2, 9])) as [output], self.over(self.columns) as [column]:
+                term = self.apply("mul", self.load(buffer, [column]), self.operand(column, output))
+                self.accumulate("add", term, result, [*place, output])
+
     def in_place(self) -> None:
         """Each element is made from some that come later, and so still have their old values; or from earlier ones."""
         array, outer = self.array(2), [self.loop([2, 3])] * self.chance(0.3)
@@ -156,10 +167,12 @@ class Idiom(Contraction):
         for loop in taps:
             loop.is_static = self.chance(0.5)
         source, sign = self.array(rank), self.rng.choice([1, 1, -1])
+        slides_down_only = rank == 2 and self.chance(0.3)
         with self.over(*points) as place:
 
             def term() -> str:
                 sliding = [point + tap.index * sign for point, tap in zip(place, taps, strict=True)]
+                sliding[-1] = place[-1] if slides_down_only else sliding[-1]
                 return self.apply("mul", self.load(source, sliding), self.operand(*(tap.index for tap in taps)))
 
             self.store(
@@ -167,7 +180,7 @@ class Idiom(Contraction):
             )
 
     def write(self) -> None:
-        products = [self.swept, self.swept_in_scalars, self.two_products, self.mirrored, self.recurrent]
+        products = [self.swept, self.swept_in_scalars, self.two_products, self.mirrored, self.recurrent, self.layers]
         others: list[Callable[[], None]] = [self.scratch, self.in_place, self.window]
         self.rng.choice(products + 2 * others)()
 

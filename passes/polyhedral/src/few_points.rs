@@ -57,14 +57,14 @@ fn long_window(model: &Model, nest: &PlannedNest) -> Result<Option<(Vec<Statemen
         return Ok(None);
     }
     let body = Body::new(model, kernel, &[])?;
-    let mut windows = body.point.iter().map(|&coordinate| Window::find(model, &body, &[coordinate])).flatten_ok();
-    if !windows.fold_ok(false, |any, window| any || !window.is_unrolled)? || body.product_sides(&body.point)?.is_some()
+    if Window::find(model, &body, &body.point)?.is_none_or(|window| window.is_unrolled)
+        || body.product_sides(&body.point)?.is_some()
     {
         return Ok(None);
     }
     let (mut known, mut unknown) = (1.0, Vec::new());
     for &coordinate in &body.point {
-        let values = body.active.exists(&body.point.iter().copied().filter(|&other| other != coordinate).collect_vec());
+        let values = body.active.of_one(coordinate, &body.point);
         match values.most_values(&[coordinate])? {
             i64::MAX => unknown.push(&values.maximum(coordinate) - &values.minimum(coordinate)),
             count => known *= count as f64,

@@ -1,14 +1,16 @@
 //! From one nest of the source to a schedule of kernels, or to the reason why it stays on the host.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use terrace_core::prelude::{Ir, Op};
 
 use crate::aliasing;
 use crate::dependences::{Accesses, Dependences};
-use crate::isl::{self, Relation};
+use crate::isl::{self, Relation, Var};
 use crate::kernel::Choices;
-use crate::model::{self, Action, ArrayId, Assumptions, Deal, Model, SHORT_LOOP, SourceNest, StatementId};
-use crate::nest;
+use crate::model::{self, Action, ArrayId, Assumptions, Chunked, Deal, Model, SHORT_LOOP, SourceNest, StatementId};
+use crate::nest::{self, Nest};
 use crate::options::{Offload, Options};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{self, Schedule};
@@ -69,11 +71,11 @@ pub fn plan(
     };
     let mut nest = schedule(model, source)?;
     if !is_final
-        && let Some(depths) = sequential_depths(model, &nest.schedule).filter(|depths| !depths.is_empty())
+        && let Some((parallel, _)) = parallel_loops(model, &nest.schedule).filter(|(parallel, loops)| parallel < loops)
         && let Some(statements) = isl::if_easy(|| model::rename_storage(ir, model, &nest.source.statements)).flatten()
         && let Ok(freed) = schedule(model, SourceNest { statements, ..nest.source.clone() })
         && freed.simpler_because.is_none()
-        && sequential_depths(model, &freed.schedule).is_none_or(|fewer| fewer < depths)
+        && parallel_loops(model, &freed.schedule).is_none_or(|(more, _)| more > parallel)
     {
         nest = freed;
     }
@@ -159,16 +161,37 @@ fn best(ir: &Ir, model: &mut Model, source: SourceNest, options: &Options, choic
         }
         budget();
         let schedule = schedule::with_isl(model, &source.statements, &dependences.direct)?;
-        let mut schedule = schedule::with_steps_on_host(model, schedule, &dependences.direct)?;
-        let results = source.results.iter().map(|&(_, home)| home).collect_vec();
-        finish(model, source.clone(), schedule.clone(), dependences.live_in.clone()).or_else(|why| {
-            schedule = schedule::fuse(model, schedule.clone())?;
-            let oversized = temporaries::oversized(model, &schedule, &results)?;
-            let swept = schedule::with_swept_products(model, &source.statements, &dependences.direct, &oversized)?;
-            finish(model, source.clone(), swept.ok_or(why)?, dependences.live_in)
-        })
+        let schedule = schedule::with_steps_on_host(model, schedule, &dependences.direct)?;
+        finish(model, source.clone(), schedule.clone(), dependences.live_in.clone())
+            .or_else(|why| in_less_memory(model, &source, schedule, dependences)?.ok_or(why))
     };
     attempt().or_else(|why| Ok(PlannedNest { simpler_because: Some(why), ..as_it_is(model, source, options)? }))
+}
+
+/// The nest without the temporaries that make its `schedule` too large, or with few copies of them at a time.
+fn in_less_memory(
+    model: &mut Model,
+    source: &SourceNest,
+    schedule: Schedule,
+    Dependences { direct, live_in }: Dependences,
+) -> Result<Option<PlannedNest>> {
+    let results = source.results.iter().map(|&(_, home)| home).collect_vec();
+    let oversized = temporaries::oversized(model, &schedule::fuse(model, schedule)?, &results)?;
+    if let Some(swept) = schedule::with_swept_products(model, &source.statements, &direct, &oversized)? {
+        return finish(model, source.clone(), swept, live_in).map(Some);
+    }
+    let Some(Chunked { statements, chunked, counters }) = model::in_chunks(model, &source.statements, &oversized)?
+    else {
+        return Ok(None);
+    };
+    let (Dependences { direct, live_in }, mut schedule) =
+        (Accesses::of(model, &statements).dependences()?, Schedule::new());
+    for run in statements.chunk_by(|a, b| chunked.contains(a) == chunked.contains(b)) {
+        let loops = if run == chunked { &counters[..] } else { &[] };
+        let Some(body) = schedule::inside_host_loops(model, run, loops, &direct)? else { return Ok(None) };
+        schedule.extend(loops.iter().fold(body, |body, _| vec![Nest::Loop(Var::fresh(), body)]));
+    }
+    finish(model, SourceNest { statements, ..source.clone() }, schedule, live_in).map(Some)
 }
 
 fn with_wavefronts(
@@ -212,15 +235,15 @@ fn finish(model: &Model, source: SourceNest, schedule: Schedule, live_in: Relati
     Ok(nest)
 }
 
-/// For each statement that has any, how many of its loops are not spread over the threads, most first. `None` if the
-/// schedule has a relay, whose loops all are, in their way.
-fn sequential_depths(model: &Model, schedule: &Schedule) -> Option<Vec<usize>> {
-    let mut depths = Vec::new();
+/// The fewest coordinates that the points of a deepest statement have, and how many loops it has. `None` if the
+/// schedule has a relay, whose loops all run side by side in their way.
+fn parallel_loops(model: &Model, schedule: &Schedule) -> Option<(usize, usize)> {
+    let mut all = Vec::new();
     for kernel in nest::leaves(schedule) {
-        let of = |id: &StatementId| model.statements[*id].iterators.len().saturating_sub(kernel.point.len());
-        depths.extend(kernel.relay.is_none().then(|| kernel.statements.keys().map(of))?);
+        let of = |id: &StatementId| (kernel.point.len(), model.statements[*id].iterators.len());
+        all.extend(kernel.relay.is_none().then(|| kernel.statements.keys().map(of))?);
     }
-    Some(depths.into_iter().filter(|&depth| depth > 0).sorted().rev().collect())
+    all.into_iter().max_by_key(|&(parallel, loops)| (loops, Reverse(parallel)))
 }
 
 /// The statements of which one thread would run many instances while all others wait.

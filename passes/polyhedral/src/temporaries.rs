@@ -145,14 +145,19 @@ fn storage(
     }
     // It is no larger than an array of the program if an element of that array tells which of its own is meant.
     let is_real = |access: &Access| access.is_regular() && model.arrays[access.array].memref().is_some();
+    let mut covered = Formula::never();
     for one in uses {
         for real in model.statements[one.id].accesses.iter().filter(|real| is_real(real)) {
             if one
                 .launches(model, &element, loops, &real.touches(&Var::many(real.subscripts.len())))
                 .determines(&element)?
             {
-                return Ok(Some(Storage::Device { dims }));
+                covered = &covered | &one.launches(model, &element, loops, &Formula::always());
+                break;
             }
+        }
+        if live.implies(&covered)? {
+            return Ok(Some(Storage::Device { dims }));
         }
     }
     // So is a scalar for each iteration of some loops, if such an element tells the iteration.

@@ -85,7 +85,7 @@ pub fn fixed_volume(dims: &[Dim]) -> Option<i64> {
 impl Dim {
     /// The range of `var` in `values`, whatever the variables in `all` are. `None` if it is not bounded.
     fn spanning(var: Var, values: &Formula, all: &[Var]) -> Result<Option<Self>> {
-        let values = values.exists(&all.iter().copied().filter(|&other| other != var).collect_vec());
+        let values = values.of_one(var, &all);
         if !values.bounds(&[var])? {
             return Ok(None);
         }
@@ -259,7 +259,7 @@ impl Form {
         let domain = &self.body.statements[self.phases.inner[0]].domain;
         let (all, mut long) = ([&self.body.point[..], &vars(&self.loops)].concat(), Vec::new());
         for dim in &mut self.loops {
-            let values = domain.exists(&all.iter().copied().filter(|&other| other != dim.var).collect_vec());
+            let values = domain.of_one(dim.var, &all);
             match values.bounding_box(&[dim.var])?.as_deref() {
                 Some([Extent { start, length: length @ ..=MOST_TAPS }]) if start.constant()?.is_some() => {
                     *dim = Dim { start: start.clone(), count: (*length).into(), fixed: Some(*length), ..*dim };

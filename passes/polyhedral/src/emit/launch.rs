@@ -20,9 +20,7 @@ pub fn launch(b: &mut Builder, homes: &Homes, plan: &Plan, known: &Formula) -> R
     let busy_blocks = (&plan.body.active & &plan.mapping.in_tile()).exists(&plan.body.point);
     // The grid is a box around them, in which each block tests whether it is busy.
     let grid_blocks = busy_blocks.cover(&blocks)?;
-    let along = |&block: &Var| {
-        grid_blocks.exists(&blocks.iter().copied().filter(|&other| other != block).collect_vec()).cover(&[block])
-    };
+    let along = |&block: &Var| grid_blocks.of_one(block, &blocks).cover(&[block]);
     let ranges: Vec<_> = blocks.iter().map(along).try_collect()?;
     let has_work = Formula::all(ranges.iter().chain([&grid_blocks]).map(|range| range.exists(&blocks)));
     let condition = b.formula(&has_work, known)?;

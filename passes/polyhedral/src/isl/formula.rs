@@ -65,6 +65,11 @@ impl Formula {
         Self::build(|| Ok(self.take()?.project_out_param_id_list(id_list(vars)?)?.coalesce()?.drop_unused_params()?))
     }
 
+    /// The values of `var`, whatever the others of `all` are.
+    pub fn of_one(&self, var: Var, all: &[Var]) -> Self {
+        self.exists(&all.iter().copied().filter(|&other| other != var).collect::<Vec<_>>())
+    }
+
     /// This formula with each variable replaced by its value, which involves none of them.
     pub fn substitute(&self, values: &[(Var, Term)]) -> Self {
         let (vars, terms): (Vec<_>, Vec<_>) = values.iter().map(|(var, value)| (*var, value)).unzip();

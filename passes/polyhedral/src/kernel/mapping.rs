@@ -170,6 +170,14 @@ impl Mapping {
         self.strategy = Strategy::Looping;
         if window.is_unrolled {
             self.strip = MOST_UNROLLED_TAPS;
+        }
+        if window.axes[0] > 0 {
+            // Neighbouring threads share nothing, so they keep to neighbouring elements.
+            let each = if window.axes.len() > 1 { 4 } else { 8 };
+            window.axes.iter().take(2).for_each(|&axis| _ = self.axes[axis].grow(VECTOR, each));
+            return self.spread_threads(128);
+        }
+        if window.is_unrolled {
             self.axes[0].grow(VECTOR, (VECTOR_BYTES / window.element_bytes).min(4));
             match window.axes.get(1) {
                 Some(&second) => self.axes[second].grow(VECTOR, 4),

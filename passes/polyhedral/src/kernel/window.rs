@@ -18,7 +18,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// One that slides along the first of the `coordinates`, in a kernel all of whose accesses are certain.
+    /// One that slides along some of the `coordinates`, in a kernel all of whose accesses are certain.
     pub fn find(model: &Model, body: &Body, coordinates: &[Var]) -> Result<Option<Self>> {
         if !body.accesses().all(|(_, access)| access.is_regular()) {
             return Ok(None);
@@ -27,11 +27,11 @@ impl Window {
             let (local, mut axes) = (&body.statements[index], Vec::new());
             let subscripts = read.known_subscripts().collect_vec();
             for ((position, &coordinate), subscript) in coordinates.iter().enumerate().cartesian_product(subscripts) {
-                let slides =
-                    subscript.involves_any(&local.loops)? && matches!(subscript.slope(coordinate)?, Some(1 | -1));
+                let is_step = |&var: &Var| subscript.slope(var).map(|slope| matches!(slope, Some(1 | -1)));
+                let slides = is_step(&coordinate)? && local.loops.iter().map(is_step).fold_ok(false, |a, b| a || b)?;
                 axes.extend(slides.then_some(position));
             }
-            if axes.first() == Some(&0) {
+            if !axes.is_empty() {
                 let trips: Vec<_> = local.loops.iter().map(|&counter| local.trips(counter)).try_collect()?;
                 let is_unrolled = trips.iter().all(|&trips| trips <= MOST_TAPS_OF_A_LOOP)
                     && trips.into_iter().fold(1, i64::saturating_mul) <= MOST_UNROLLED_TAPS;

@@ -7,6 +7,7 @@
 mod accesses;
 mod best;
 mod carries;
+mod chunks;
 mod control;
 mod dataflow;
 mod delinearize;
@@ -33,6 +34,7 @@ use crate::isl::{Formula, Relation, Result, Term, Var};
 use crate::nest::Nest;
 
 pub use accesses::MemoryOp;
+pub use chunks::{Chunked, in_chunks};
 pub use control::{Loop, is_loop};
 pub use extract::{Assumptions, extract};
 pub use indices::{Index, Indices};

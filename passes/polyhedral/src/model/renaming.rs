@@ -174,12 +174,8 @@ impl<'a> Loop<'a> {
                 if last.is_never()? {
                     continue;
                 }
-                let inner = &old.iterators[self.outer().len()..];
-                let fresh = Var::many(inner.len());
                 let Some(back) = copying(old, index, [&expanded, access], last) else { return Ok(false) };
-                let back =
-                    back.substitute(&inner.iter().copied().zip(fresh.iter().map(|&var| var.into())).collect_vec());
-                self.after.push(Statement { iterators: [self.outer(), &fresh].concat(), ..back });
+                self.after.push(in_own_loops(back, self.outer().len())?);
             }
         }
         Ok(true)
@@ -196,28 +192,30 @@ impl<'a> Loop<'a> {
             self.statement(id).accesses[index] = copies.access(read);
         }
         let (first, position) = (&model.statements[reads[0].0], reads[0].1);
-        let (mut whole, mut iterators) = (first.accesses[position].clone(), outer);
-        for (dim, &var) in element.iter().enumerate() {
-            if copies.dims.contains(&dim) {
-                whole.subscripts[dim] = Some(var.into());
-                iterators.push(var);
-            } else {
-                let only = values_of(var, &wanted, &element).minimum(var);
-                whole.subscripts[dim] = Some(only.given(&only.defined()));
-                wanted = wanted.exists(&[var]);
-            }
-        }
+        let whole = Access::new(array, false, element.iter().map(|&var| var.into()), first.accesses[position].loc);
         let is_simple = wanted.cases()? <= MOST_CASES;
         let taking = copying(first, position, [&whole, &copies.access(&whole)], wanted);
         let Some(taking) = taking.filter(|_| is_simple) else { return Ok(false) };
-        self.before.push(Statement { iterators, ..taking });
+        self.before
+            .push(in_own_loops(Statement { iterators: [&outer[..], &element].concat(), ..taking }, outer.len())?);
         Ok(true)
     }
 }
 
-/// The values that one of the variables of an `element` has.
-fn values_of(var: Var, elements: &Formula, element: &[Var]) -> Formula {
-    elements.exists(&element.iter().copied().filter(|&other| other != var).collect_vec())
+/// The statement in new loops inside its `outer` ones, without those that have one iteration.
+fn in_own_loops(mut statement: Statement, outer: usize) -> Result<Statement> {
+    let inner = statement.iterators.split_off(outer);
+    for &var in &inner {
+        let values = statement.domain.of_one(var, &inner);
+        let value = if values.determines(&[var])? {
+            values.minimum(var).given(&values.exists(&[var]))
+        } else {
+            statement.iterators.push(Var::fresh());
+            statement.iterators[statement.iterators.len() - 1].into()
+        };
+        statement = statement.substitute(&[(var, value)]);
+    }
+    Ok(statement)
 }
 
 /// A temporary with room for what each iteration of some loops touches of an array.
@@ -237,7 +235,7 @@ impl Copies {
         });
         let (touched, mut dims, mut shape) = (Formula::any(touched), Vec::new(), Vec::new());
         for (dim, &var) in element.iter().enumerate() {
-            let values = values_of(var, &touched, &element);
+            let values = touched.of_one(var, &element);
             if !values.determines(&[var])? {
                 dims.push(dim);
                 shape.push(&values.exists(counters).maximum(var) + 1);

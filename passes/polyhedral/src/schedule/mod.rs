@@ -25,7 +25,7 @@ pub use check::{blocking_dependence, check, refuse_broken};
 pub use fuse::fuse;
 pub use products::{with_steps_on_host, with_swept_products};
 pub use source_loops::along_source_loops;
-pub use with_isl::with_isl;
+pub use with_isl::{inside_host_loops, with_isl};
 
 /// Host loops around kernel launches.
 pub type Schedule = Vec<Nest<Kernel>>;

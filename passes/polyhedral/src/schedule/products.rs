@@ -3,9 +3,9 @@
 
 use itertools::Itertools;
 
-use super::{Kernel, Launches, Schedule, band, kernel, with_isl};
+use super::{Kernel, Launches, Schedule, band, inside_host_loops, kernel, with_isl};
 use crate::dependences::Accesses;
-use crate::isl::{Relation, Result, Term, Var};
+use crate::isl::{Relation, Result, Var};
 use crate::kernel::Body;
 use crate::model::{ArrayId, Model, StatementId};
 use crate::nest::{self, Nest};
@@ -100,14 +100,8 @@ pub fn with_steps_on_host(model: &Model, schedule: Schedule, dependences: &Relat
         if whole.has_product(model, &[])? {
             return Ok(nest);
         }
-        let ids = whole.ids();
-        let inside = dependences.together_in(&model.iteration(&ids, &[counter]));
-        let mut body = with_isl(model, &ids, &inside)?;
-        let (host, counter) = (Var::fresh(), Term::from(counter));
-        for part in &mut body {
-            let Nest::Leaf(part) = part else { return Ok(nest) };
-            part.fix(&counter)?;
-        }
+        let host = Var::fresh();
+        let Some(body) = inside_host_loops(model, &whole.ids(), &[counter], dependences)? else { return Ok(nest) };
         let has_product =
             nest::leaves(&body).map(|part| part.has_product(model, &[host])).fold_ok(false, |a, b| a || b);
         Ok(if has_product? || has_grid(model, whole, (&body, host), dependences)? {
@@ -132,21 +126,6 @@ fn has_grid(model: &Model, whole: &Kernel, (step, host): (&Schedule, Var), depen
     let (ids, points): (Vec<_>, Vec<_>) = points.into_iter().unzip();
     Ok(is_large
         && !dependences.together_in(&model.iteration(&ids, &[])).apart_in(&Relation::union(points)).is_empty()?)
-}
-
-impl Kernel {
-    /// Makes `counter` the host's, and drops the coordinate that it was.
-    fn fix(&mut self, counter: &Term) -> Result<()> {
-        for coordinate in (0..self.point.len()).rev() {
-            let mut values = self.statements.values().map(|place| place.point[coordinate].same_as(counter));
-            if values.fold_ok(true, |all, same| all && same)? {
-                self.point.remove(coordinate);
-                self.statements.values_mut().for_each(|place| _ = place.point.remove(coordinate));
-            }
-        }
-        self.statements.values_mut().for_each(|place| place.launch.push(counter.clone()));
-        Ok(())
-    }
 }
 
 /// A schedule in which the statements that share the `temporaries` stay in one kernel, if those are

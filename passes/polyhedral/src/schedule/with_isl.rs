@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::band::{MOST_SKEW, constraints};
 use super::{Kernel, Launches, Schedule, host_loop, kernel, sequential, statements};
-use crate::isl::{Band, Relation, Tree};
+use crate::isl::{Band, Relation, Term, Tree, Var};
 use crate::model::{Model, StatementId};
 use crate::nest::Nest;
 use crate::refusal::{self, Refusal};
@@ -18,6 +18,29 @@ pub fn with_isl(model: &Model, statements: &[StatementId], dependences: &Relatio
         return Err(Refusal::new("loops are skewed so far that nearly all launches would be empty"));
     }
     Ok(Converter { model, edges: dependences.edges()? }.convert(&tree, &Launches::new()))
+}
+
+/// The kernels of one iteration of `loops`, which are around all the statements and go to the host. `None` if isl needs
+/// further host loops.
+pub fn inside_host_loops(
+    model: &Model,
+    statements: &[StatementId],
+    loops: &[Var],
+    dependences: &Relation,
+) -> refusal::Result<Option<Schedule>> {
+    let mut body = with_isl(model, statements, &dependences.together_in(&model.iteration(statements, loops)))?;
+    for (part, counter) in (0..body.len()).cartesian_product(loops.iter().map(|&counter| Term::from(counter))) {
+        let Nest::Leaf(Kernel { statements, point, .. }) = &mut body[part] else { return Ok(None) };
+        for coordinate in (0..point.len()).rev() {
+            let mut is_counter = statements.values().map(|place| place.point[coordinate].same_as(&counter));
+            if is_counter.fold_ok(true, |all, one| all && one)? {
+                point.remove(coordinate);
+                statements.values_mut().for_each(|place| _ = place.point.remove(coordinate));
+            }
+        }
+        statements.values_mut().for_each(|place| place.launch.push(counter.clone()));
+    }
+    Ok(Some(body))
 }
 
 struct Converter<'a> {
