@@ -303,8 +303,10 @@ impl Elimination {
         if Formula::any(self.domains()).implies(&Term::from(0).at_most(&self.coordinates[STEP].into()))? {
             self.earliest.push(0.into());
         }
-        let fitting = tiles.iter().copied().rfind(|&tile| !self.batch.counters.is_empty() && most_steps < tile);
-        self.tile = cx.choices.parameter("side", fitting.unwrap_or(tiles[0]), tiles);
+        // The steps of a tile wait on each other, so a batch gains more from many blocks than from large ones.
+        let largest = if self.rank() == 2 && !self.batch.counters.is_empty() { TILE / 2 } else { TILE };
+        let usual = tiles.iter().copied().find(|&tile| tile <= largest).unwrap_or(tiles[0]);
+        self.tile = cx.choices.parameter("side", usual, tiles);
         self.side = if self.rank() == 1 { WARP } else { (self.tile / 4).max(8).min(self.tile / 2) };
         let last = self.owned[0].1.last().and_then(Option::as_ref);
         if last.map(|subscript| subscript.involves(self.coordinates[1])).transpose()? == Some(true) {
