@@ -87,8 +87,8 @@ impl Best {
     }
 }
 
-/// The other operand of a comparison with `so_far`, and which extremum it is of the two where that holds. A row of floats
-/// may have no winner, so for them a tie must not count.
+/// The other operand of a comparison with `so_far`, and which extremum it is of the two where that holds. A row of
+/// floats may have no winner, so for them a tie must not count.
 fn contest(ir: &Ir, comparison: Op, so_far: Value) -> Option<(Value, AtomicKind)> {
     use AtomicKind::{MaximumF, MinimumF};
     let (first, second) = match comparison.cast::<arith::CmpF>(ir).map(|floats| floats.predicate(ir)) {

@@ -1,6 +1,6 @@
-//! Unrolls a loop whose iterations take turns with a few rows, as in `T[i mod 2, j]`, so that each statement has its own.
+//! Unrolls a loop whose iterations take turns with a few rows, as in `T[i mod 2, j]`, so each statement has its own.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use itertools::Itertools;
 
@@ -54,12 +54,14 @@ pub fn unroll(model: &mut Model, nest: &[StatementId], (counter, period): (Var, 
                     let (Origin::Temporary { shape, .. }, true) = (&array.origin, array.loops() > depth) else {
                         continue;
                     };
-                    if !temporaries.contains_key(&access.array) {
-                        let like = (array.element, array.element_bytes);
-                        temporaries
-                            .insert(access.array, model.add_temporary(like, array.loops(), shape.clone(), array.loc)?);
-                    }
-                    (access.array, access.subscripts[depth]) = (temporaries[&access.array], Some(round.into()));
+                    let like = (array.element, array.element_bytes);
+                    access.array = match temporaries.entry(access.array) {
+                        Entry::Occupied(known) => *known.get(),
+                        Entry::Vacant(new) => {
+                            *new.insert(model.add_temporary(like, array.loops(), shape.clone(), array.loc)?)
+                        }
+                    };
+                    access.subscripts[depth] = Some(round.into());
                 }
                 all.push(copy);
             }

@@ -62,8 +62,8 @@ impl Total {
     }
 }
 
-/// The statements of a nest with each `chosen` statement's total in an array split by rows, or `None` if that is allowed
-/// for none.
+/// The statements of a nest with each `chosen` statement's total in an array split by rows, or `None` if that is
+/// allowed for none.
 pub fn total_by_rows(
     ir: &Ir,
     model: &mut Model,

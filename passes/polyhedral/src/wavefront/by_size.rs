@@ -1,4 +1,4 @@
-//! Lets the sizes choose, at run time, between a relay and the loops of the source.
+//! Lets the sizes choose, at run time, between a relay and kernels of points.
 
 use itertools::Itertools;
 
@@ -19,19 +19,24 @@ pub fn extent(statement: &Statement, term: &Term) -> Term {
 pub const FEW_STEPS: i64 = 16;
 
 impl Group {
-    /// The sizes for which a statement's `step` is worth a block for each tile. In a batch, each problem can have a thread.
+    /// The sizes for which a statement's `step` is worth tiles. In a batch, each problem can have a thread instead.
     pub(super) fn has_enough(&self, statement: &Statement, step: &Term) -> Formula {
         if self.is_batch() { Term::from(FEW_STEPS).below(&extent(statement, step)) } else { Formula::always() }
     }
 
-    /// Runs `relays` where the parameters are such that they `pay`, and the source's loops elsewhere.
+    /// Runs `relays` where the parameters are such that they `pay`, and kernels of points elsewhere.
     pub(super) fn by_size(&self, model: &Model, relays: Schedule, pay: &Formula) -> Result<Option<Schedule>> {
         let domains = self.statements.iter().map(|&id| &model.statements[id]);
         let runs = Formula::any(domains.map(|statement| statement.domain.exists(&statement.iterators)));
         if (&runs & pay).is_never()? || runs.implies(pay)? {
             return Ok(runs.implies(pay)?.then_some(relays));
         }
-        let plain = schedule::along_source_loops(model, &self.statements, self.launched)?;
+        let mut plain = schedule::along_source_loops(model, &self.statements, self.launched)?;
+        if self.outer.is_empty()
+            && let Ok(in_steps) = schedule::with_steps_on_host(model, plain.clone(), &self.dependences)
+        {
+            plain = schedule::fuse(model, in_steps)?;
+        }
         // A temporary is in registers in both versions, or in neither.
         for &array in nest::leaves(&relays).flat_map(|kernel| &kernel.relay).flat_map(|relay| &relay.private) {
             let uses_it = |kernel: &&Kernel| model.accesses(&kernel.ids()).any(|(_, access)| access.array == array);

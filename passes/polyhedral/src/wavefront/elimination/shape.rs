@@ -164,12 +164,12 @@ fn assign(model: &Model, group: &Group, rank: usize) -> Result<Option<Assigned>>
         let (own, mut plane) = (model.arrays[array].rank, Vec::new());
         let writes = model.accesses(ids).filter(|(_, access)| access.writes && access.array == array).collect_vec();
         for dim in 0..own {
-            let subscripts = writes.iter().filter_map(|(id, write)| Some((*id, write.subscripts[dim].as_ref()?)));
+            let mut subscripts = writes.iter().filter_map(|(id, write)| Some((*id, write.subscripts[dim].as_ref()?)));
             let moves = |(id, subscript): (StatementId, &Term)| {
                 subscript.involves_any(&model.statements[id].iterators[group.outer.len()..])
             };
             let is_fixed = !subscripts.clone().map(moves).fold_ok(false, |a, b| a || b)?;
-            let fixed = subscripts.filter(|_| is_fixed).next_back();
+            let fixed = subscripts.next().filter(|_| is_fixed);
             plane.push(fixed.map(|(id, subscript)| group.in_outer(&model.statements[id], subscript)));
         }
         let same = |place: &[Var], element: &[Var]| {

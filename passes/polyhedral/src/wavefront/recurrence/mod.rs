@@ -176,9 +176,11 @@ fn with_scalars_in_place(cx: &Context, ids: &[StatementId], band: Band, conflict
 
 /// The sizes for which tiles that wait for each other beat the parallel loops that the group has, if there are any.
 pub fn pays(cx: &Context, group: &Group) -> Result<Option<Formula>> {
-    let model = cx.model;
     // A batch of recurrences has been looked at as a whole.
-    let carrying = if group.is_batch() { return Ok(None) } else { carrying_loops(cx, group)? };
+    if group.is_batch() {
+        return Ok(None);
+    }
+    let (model, carrying) = (cx.model, carrying_loops(cx, group)?);
     let deepest = &model.statements[group.deepest(model)];
     if carrying.len() >= 2 {
         return Ok(Some(Formula::always()));
@@ -189,10 +191,8 @@ pub fn pays(cx: &Context, group: &Group) -> Result<Option<Formula>> {
     let tables = deepest.accesses.iter().filter(|a| a.writes && model.arrays[a.array].memref().is_some());
     let is_table = tables.cartesian_product(&[row, column]).map(follows).fold_ok(true, |a, b| a && b)?;
     let in_column = |&id: &StatementId| {
-        model.placing(
-            id,
-            &[model.statements[id].iterators.get(deepest.iterators.len() - 1).map_or(0.into(), |&j| j.into())],
-        )
+        let own = model.statements[id].iterators.get(deepest.iterators.len() - 1);
+        model.placing(id, &[own.map_or(0.into(), |&counter| counter.into())])
     };
     let crossing = group.dependences.apart_in(&Relation::union(group.statements.iter().map(in_column)));
     if carrying != [row] || !is_table || crossing.is_empty()? {
