@@ -189,3 +189,35 @@ func.func @main() {
   }
   return
 }
+
+//--- waits-for-two-of-three-readers
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  %c4 = arith.constant 4 : index
+  %zero = arith.constant 0 : i64
+  %flags = gpu.alloc () : memref<4xi64>
+  %data = gpu.alloc () : memref<1xi64>
+  gpu.memset %flags, %zero : memref<4xi64>, i64
+  gpu.memset %data, %zero : memref<1xi64>, i64
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c4, %gy = %c1, %gz = %c1)
+      threads(%x, %y, %z) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    %reads = arith.cmpi slt, %bx, %c3 : index
+    scf.if %reads {
+      // note: this block has waited for no flag that follows it
+      %value = memref.load %data[%c0] : memref<1xi64>
+      gpu.barrier
+      ptx.flag_raise %flags[%bx] to %c1 : memref<4xi64>
+    } else {
+      ptx.flag_wait %flags[%c0] for %c1 : memref<4xi64>
+      ptx.flag_wait %flags[%c2] for %c1 : memref<4xi64>
+      gpu.barrier
+      // error: data race in global memory: this store conflicts with another thread's load
+      memref.store %zero, %data[%c0] : memref<1xi64>
+    }
+    gpu.terminator
+  }
+  return
+}

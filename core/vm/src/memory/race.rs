@@ -4,6 +4,7 @@
 //! threads make them with no barrier of both in between, or if different blocks do and no chain of flags leads from one
 //! to the other. A barrier of a cluster orders all that its blocks have done, and each then counts as a new block.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -30,7 +31,13 @@ pub(crate) struct Clock {
     acquired: Vec<Release>,
     /// The values that each flag has been raised to in the running launch, by its address.
     releases: FxHashMap<u64, Vec<Release>>,
+    /// The loads of unordered blocks that a history has had no room for, by its address. Flags may order a later store
+    /// after the others and not after these.
+    displaced: RefCell<FxHashMap<usize, Vec<Stamp>>>,
 }
+
+/// Bounds the grains of a launch that have displaced loads.
+const MOST_DISPLACED: usize = 1 << 16;
 
 /// For each of the first blocks of a launch, the time before which all its accesses are known to be complete.
 type Seen = Rc<[u32]>;
@@ -76,6 +83,7 @@ impl Clock {
         self.launch_start = self.now.saturating_add(1);
         self.block_starts.clear();
         self.releases.clear();
+        self.displaced.get_mut().clear();
     }
 
     pub fn start_cluster(&mut self) {
@@ -165,13 +173,33 @@ impl Clock {
             if let Some(load) = [read, also_read].into_iter().find(|&load| self.races(load, access)) {
                 return Err((load, false));
             }
+            if !self.releases.is_empty() {
+                self.check_displaced(history, access)?;
+            }
             history[0] = access.0;
         } else if !self.is_recent(read, access) && !self.by_earlier_block(read) {
             history[1] = access.0;
         } else if self.races(read, access) {
+            if !self.releases.is_empty() && self.by_earlier_block(also_read) {
+                self.displace(history, also_read);
+            }
             history[2] = access.0;
         }
         Ok(())
+    }
+
+    #[cold]
+    fn displace(&self, history: &History, load: Stamp) {
+        let (mut displaced, key) = (self.displaced.borrow_mut(), history.as_ptr().addr());
+        if displaced.len() < MOST_DISPLACED {
+            displaced.entry(key).or_default().push(load);
+        }
+    }
+
+    #[cold]
+    fn check_displaced(&self, history: &History, store: Stamp) -> Result<(), (Stamp, bool)> {
+        let loads = self.displaced.borrow_mut().remove(&history.as_ptr().addr()).unwrap_or_default();
+        loads.into_iter().find(|&load| self.races(load, store)).map_or(Ok(()), |load| Err((load, false)))
     }
 
     #[cold]
@@ -218,5 +246,5 @@ impl Stamp {
 
 /// The stamps of the last store and of two loads. Whichever thread stores next, if any load races with it then one of
 /// the two does: they are a load by an earlier block, or else loads by two threads since the last barrier.
-/// Only where flags or warps' barriers order some threads and not others can a racing load be forgotten.
+/// Where flags order some blocks and not others, the clock keeps more. Only warps' barriers can then hide a racing load.
 pub(super) type History = [u64; 3];
