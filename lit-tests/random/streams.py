@@ -48,6 +48,8 @@ class Streams(Generator):
         self.kept = [0] if self.is_spread else self.kept
         self.others = [axis for axis in self.all if axis not in self.kept]
         self.fields = [self.field(self.all)]
+        # The counter of a loop around it all, if there is one.
+        self.step: list[Index] = []
 
     def field(self, axes: list[int], element: str | None = None) -> Field:
         order = self.rng.sample(axes, len(axes)) if self.chance(0.15) else axes
@@ -63,6 +65,8 @@ class Streams(Generator):
             if len(point) > 1 and self.chance(0.08):
                 a, b = self.rng.sample(list(point.values()), 2)
                 guard.enter_context(self.region(f"affine.if {affine('set', [a - b], ' >= 0')}"))
+            if axes and self.step and self.chance(0.3):
+                guard.enter_context(self.region(f"affine.if {affine('set', [variables[-1] - self.step[0]], ' >= 0')}"))
             yield point
 
     def term(self, point: dict[int, Index], element: str, *using: str) -> str:
@@ -244,7 +248,7 @@ def generate(seed: int) -> str:
     while True:
         g = Streams(rng)
         kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours, g.scan, g.records]
-        with g.nest([g.size(3)] * g.chance(0.12)):
+        with g.nest([g.size(3)] * g.chance(0.15)) as g.step:
             weights = [3, 4, 1.5, 3, 0, 0, 0] if g.is_spread else [5, 6, 1.5, 3, 1, 2.5, 2]
             chosen_kinds = rng.choices(kinds, weights, k=rng.choice([1, 2, 2, 3, 3, 4, 6]))
             for kind in [g.normalisation] * g.is_spread + chosen_kinds[g.is_spread :]:

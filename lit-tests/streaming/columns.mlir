@@ -287,3 +287,42 @@ func.func @channel_softmax(%l: index, %m: index, %n: index, %X: memref<?x?x?xf32
   }
   return
 }
+
+// The columns that are left shrink with each step of the host's loop.
+// RUN: %check orthogonalise --arg 40 --arg 7 --arg random:40x7 --arg random:7 %on-device
+// CHECK-LABEL: in @orthogonalise: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @orthogonalise(%m: index, %n: index, %A: memref<?x?xf64>, %norms: memref<?xf64>) {
+  affine.for %k = 0 to %n {
+    %0 = arith.constant 0.0 : f64
+    affine.store %0, %norms[%k] : memref<?xf64>
+    affine.for %i = 0 to %m {
+      %1 = affine.load %norms[%k] : memref<?xf64>
+      %2 = affine.load %A[%i, %k] : memref<?x?xf64>
+      %3 = affine.load %A[%i, %k] : memref<?x?xf64>
+      %4 = arith.mulf %2, %3 fastmath<reassoc> : f64
+      %5 = arith.addf %1, %4 fastmath<reassoc> : f64
+      affine.store %5, %norms[%k] : memref<?xf64>
+    }
+    affine.for %j = affine_map<(d0) -> (d0 + 1)>(%k) to %n {
+      %dot = arith.constant 0.0 : f64
+      %dot_1 = affine.for %i = 0 to %m iter_args(%dot_in = %dot) -> f64 {
+        %6 = affine.load %A[%i, %k] : memref<?x?xf64>
+        %7 = affine.load %A[%i, %j] : memref<?x?xf64>
+        %8 = arith.mulf %6, %7 fastmath<reassoc> : f64
+        %dot_2 = arith.addf %dot_in, %8 fastmath<reassoc> : f64
+        affine.yield %dot_2 : f64
+      }
+      affine.for %i = 0 to %m {
+        %9 = affine.load %A[%i, %j] : memref<?x?xf64>
+        %10 = affine.load %A[%i, %k] : memref<?x?xf64>
+        %11 = arith.mulf %10, %dot_1 fastmath<reassoc> : f64
+        %12 = affine.load %norms[%k] : memref<?xf64>
+        %13 = arith.divf %11, %12 fastmath<reassoc> : f64
+        %14 = arith.subf %9, %13 fastmath<reassoc> : f64
+        affine.store %14, %A[%i, %j] : memref<?x?xf64>
+      }
+    }
+  }
+  return
+}

@@ -187,6 +187,13 @@ func.func @causal(%n: index, %X: memref<?x?xf64>, %Y: memref<?x?xf64>) {
 // Axes on both sides of the one that is kept, and two sums through nested `iter_args`.
 // RUN: %check batch_norm --arg 4 --arg 5 --arg 8 --arg 16 --arg random:4x5x8x16 --arg random:4x5x8x16 %traffic 10240 launches=1 loads=1 stores=1 width=16
 // RUN: %check batch_norm --arg 3 --arg 5 --arg 7 --arg 7 --arg random:3x5x7x7 --arg random:3x5x7x7 %on-device
+// The version for 2^31 columns and more runs here with its threshold lowered.
+// RUN: terrace build %s --target cuda --offload always --emit gpu -o - | sed 's/constant -2147483647 /constant 0 /' > %t.mlir
+// RUN: terrace run %t.mlir --target sim --as-written --counters --output-dir %t.vast --entry batch_norm \
+// RUN:   --arg 3 --arg 2 --arg 5 --arg 4 --arg random:3x2x5x4 --arg random:3x2x5x4 2>&1 | grep '^all kernels: launches=3'
+// RUN: terrace run %s --target interp --output-dir %t.plain --entry batch_norm \
+// RUN:   --arg 3 --arg 2 --arg 5 --arg 4 --arg random:3x2x5x4 --arg random:3x2x5x4
+// RUN: python3 -c "from numpy import *; assert allclose(load('%t.vast/arg5.npy'), load('%t.plain/arg5.npy'), atol=1e-4)"
 // RUN: %check batch_norm --arch sm_80 --arg 9 --arg 2 --arg 48 --arg 48 --arg random:9x2x48x48 --arg random:9x2x48x48 %traffic 165888 launches=3 loads=2.05 stores=1.01
 // CHECK-LABEL: in @batch_norm: offloaded
 // CHECK-NEXT: kernel: streaming
@@ -264,6 +271,27 @@ func.func @gesummv(%n: index, %A: memref<?x?xf32>, %B: memref<?x?xf32>, %x: memr
     %17 = arith.mulf %16, %15 fastmath<reassoc,contract,afn,arcp> : f32
     %18 = arith.addf %14, %17 fastmath<reassoc,contract,afn,arcp> : f32
     affine.store %18, %y[%i] : memref<?xf32>
+  }
+  return
+}
+
+// A transposed result gets a launch of its own, so that its stores fill their sectors.
+// RUN: %check turned_shares --arg 64 --arg 128 --arg random:64x128 --arg random:128x64 %traffic 32768 launches=2 stores=1.07
+func.func @turned_shares(%m: index, %n: index, %X: memref<?x?xf32>, %Y: memref<?x?xf32>) {
+  affine.for %i = 0 to %m {
+    %squares = arith.constant 0.0 : f32
+    %squares_1 = affine.for %j = 0 to %n iter_args(%squares_in = %squares) -> f32 {
+      %0 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %1 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %2 = arith.mulf %0, %1 fastmath<reassoc> : f32
+      %squares_2 = arith.addf %squares_in, %2 fastmath<reassoc> : f32
+      affine.yield %squares_2 : f32
+    }
+    affine.for %j = 0 to %n {
+      %3 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %4 = arith.divf %3, %squares_1 fastmath<reassoc> : f32
+      affine.store %4, %Y[%j, %i] : memref<?x?xf32>
+    }
   }
   return
 }

@@ -78,3 +78,27 @@ func.func @in_order(%m: index, %n: index, %X: memref<?x?xf32>) {
   }
   return
 }
+
+// The scan along the rows does not wait for that down the columns to be taken too.
+// RUN: %check areas --arg 20 --arg 300 --arg random:20x300 %on-device
+// CHECK-LABEL: in @areas: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @areas(%m: index, %n: index, %X: memref<?x?xi64>) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 1 to %n {
+      %0 = affine.load %X[%i, %j] : memref<?x?xi64>
+      %1 = affine.load %X[%i, %j - 1] : memref<?x?xi64>
+      %2 = arith.addi %0, %1 : i64
+      affine.store %2, %X[%i, %j] : memref<?x?xi64>
+    }
+  }
+  affine.for %i = 1 to %m {
+    affine.for %j = 0 to %n {
+      %3 = affine.load %X[%i, %j] : memref<?x?xi64>
+      %4 = affine.load %X[%i - 1, %j] : memref<?x?xi64>
+      %5 = arith.addi %3, %4 : i64
+      affine.store %5, %X[%i, %j] : memref<?x?xi64>
+    }
+  }
+  return
+}

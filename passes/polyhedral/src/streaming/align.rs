@@ -169,9 +169,10 @@ impl Lined<'_> {
             self.axes[axis] = widened(&self.axes[axis], range)?;
             chosen[own] = Some(axis);
         }
-        // Reading a matrix against its grain is only worth it if that matrix is read anyway.
+        // Reading a matrix against its grain is only worth it if that matrix is read anyway, and writing one never is.
         let is_turned = contiguous.is_some_and(|own| chosen[own] != Some(self.contiguous));
-        if is_turned && statement.depth() == self.axes.len() && pairs.len() < self.axes.len() {
+        let writes = statement.streamed_arrays(self.model).any(|(_, access)| access.writes);
+        if is_turned && statement.depth() == self.axes.len() && (writes || pairs.len() < self.axes.len()) {
             return None;
         }
         self.placed.push((index, chosen.into_iter().flatten().collect()));

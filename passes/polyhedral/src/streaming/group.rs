@@ -49,10 +49,13 @@ pub fn groups(ir: &Ir, model: &Model, mut statements: &[Boxed], known: &Formula)
             |cut: usize| statements.get(cut).map_or(cut, |next| statements.partition_point(|one| one.id < next.id));
         let beyond = statements.iter().map(|one| one.id).dedup().nth(MOST_STATEMENTS);
         let mut count = statements.partition_point(|one| beyond.is_none_or(|id| one.id < id));
+        let alone = statements.partition_point(|one| one.id == first.id);
         groups.push(loop {
             match Group::of(ir, model, &statements[..count], known) {
                 Ok(group) => break group,
                 Err(cut) if whole(cut) > 0 => count = whole(cut),
+                // Later statements widen the space, which a scan must fill.
+                Err(_) if count > alone => count = alone,
                 Err(_) => return Err(first.id),
             }
         });

@@ -33,7 +33,7 @@ use crate::isl::{Formula, Result, Var};
 use crate::kernel::Choices;
 use crate::kernel::device::{Device, SHARED_BYTES};
 use crate::model::{Access, ArrayId, Model, SHORT_LOOP, StatementId, Update};
-use crate::nest::Nest;
+use crate::nest::{self, Nest};
 use crate::planning::PlannedNest;
 use crate::scheme::{Offer, Taken};
 use align::Boxed;
@@ -125,7 +125,9 @@ fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
     };
     let all = nest.written.iter().map(|&id| &model.statements[id]);
     let range = Formula::any(all.clone().map(|one| one.domain.exists(&one.iterators[1..]))).hull();
-    for statement in all {
+    // Where the bounds follow the counter, as in a factorisation, a wavefront needs far fewer launches.
+    let has_relay = nest::leaves(&nest.schedule).any(|kernel| kernel.relay.is_some());
+    for statement in all.filter(|_| has_relay) {
         if !(&range & &statement.domain.exists(&[*counter])).implies(&statement.domain)? {
             return Ok(None);
         }
@@ -165,7 +167,12 @@ fn is_companion(model: &Model, nest: &PlannedNest, other: &PlannedNest) -> bool 
     let follows_all = |(id, access): (StatementId, &Access)| {
         model.statements[id].iterators.iter().all(|&var| access.involves_any(&[var]).unwrap_or(false))
     };
+    let is_pointwise = |(_, write): (_, &Access)| {
+        let mut same = model.accesses(&nest.written).filter(|(_, access)| access.array == write.array);
+        same.all(|(_, access)| access.same_element(write).unwrap_or(false))
+    };
     depth(other) >= depth(nest)
+        && written(&nest.written).all(is_pointwise)
         && written(&nest.written).all(follows_all)
         && nest.written.iter().map(|&id| &model.statements[id].iterators).all_equal()
         && model.accesses(&nest.written).any(|(_, access)| results.contains(&access.array))

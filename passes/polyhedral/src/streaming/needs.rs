@@ -24,7 +24,7 @@ pub struct Needs {
     pub passes: usize,
     /// Whether it has several passes or a scan, so that cutting up a row costs more loads.
     pub keeps_row: bool,
-    /// The bytes that it loads, or stores if it loads nothing.
+    /// The bytes that it loads from memory, or stores if it loads none.
     pub bytes: i64,
     /// The most registers that its own values take at a time.
     pub words: i64,
@@ -64,7 +64,13 @@ impl Needs {
         let stores = stage.stores.iter().map(|&index| &graph.stores[index]);
         let stores = stores.filter(|store| store.level == Level::ELEMENT).map(|store| &store.element).collect_vec();
         let size = |element: &Element| model.arrays[element.array()].element_bytes;
-        let loaded: i64 = loads.iter().filter_map(|&id| graph.nodes[id].element()).map(size).sum();
+        // What misses an axis is found in the caches.
+        let axes = group.space.vars(Level::ELEMENT);
+        let is_far = |element: &&Element| {
+            !element.is_known() || axes.iter().all(|&var| element.access.involves_any(&[var]).unwrap_or(true))
+        };
+        let elements = loads.iter().filter_map(|&id| graph.nodes[id].element());
+        let loaded: i64 = elements.clone().filter(is_far).map(size).sum();
 
         let by_pass = passes.iter().map(|pass| graph.needed(pass.roots.clone(), &stage.reloads)).collect_vec();
         let held = |pass: usize| {
@@ -84,7 +90,6 @@ impl Needs {
         let kept_words = |level| sums(level).map(|id| parts(&id)).sum::<i64>();
         let column_sums = stage.starts.iter().filter(|&&id| graph.reductions[id].to == Level::COLUMN);
         let costs = at(Level::ELEMENT).map(|id| cost(ir, graph, id)).collect_vec();
-        let elements = loads.iter().filter_map(|&id| graph.nodes[id].element());
         let inside = if costs.iter().any(|&cost| cost > 8) { 24 } else { 0 };
 
         let mut needs = Self {

@@ -31,6 +31,8 @@ const MOST_WORK: i64 = 1280;
 const MUCH_WORK: i64 = 64;
 /// Loads in flight need room in the first-level cache, which is what shared memory leaves of it.
 const CACHE_BYTES: i64 = 32 << 10;
+/// The most places of a side that is narrow.
+pub const NARROW: i64 = i32::MAX as i64;
 /// Successive bands use two sets of scratch cells in turn, which saves a barrier.
 pub const TURNS: i64 = 2;
 /// Left for the partial results of warps.
@@ -82,6 +84,8 @@ pub struct Shape {
     pub vector: i64,
     pub wide: Widths,
     pub rows: i64,
+    /// Whether a side of several axes has few enough places for 32 bits to count them.
+    pub is_narrow: bool,
     /// The most threads of a block.
     pub threads: i64,
     pub team: Team,
@@ -107,6 +111,7 @@ pub struct Dealer<'a> {
     /// The bytes that a thread should have in flight.
     pub bytes: i64,
     pub is_aligned: bool,
+    pub is_narrow: bool,
 }
 
 /// The greatest power of two up to `wanted`, within the limits.
@@ -129,6 +134,7 @@ impl Dealer<'_> {
             vector,
             wide,
             rows: 1,
+            is_narrow: self.is_narrow,
             threads,
             team,
             cluster: 1,
@@ -141,33 +147,32 @@ impl Dealer<'_> {
         }
     }
 
-    /// Halves a thread's points until their values fit in its `registers`.
-    fn fit(&self, mut shape: Shape, needs: &Needs, registers: i64) -> Shape {
-        while self.registers(&shape, needs) > registers && shape.rows * shape.columns > shape.vector {
+    /// Halves a thread's points until their values fit in its registers.
+    fn fit(&self, mut shape: Shape, needs: &Needs) -> Shape {
+        while self.registers(&shape, needs) > MANY_REGISTERS && shape.rows * shape.columns > shape.vector {
             *if shape.rows > 1 { &mut shape.rows } else { &mut shape.columns } /= 2;
         }
         shape
     }
 
+    /// An estimate that errs upwards, since a thread with too few spills.
     fn registers(&self, shape: &Shape, needs: &Needs) -> i64 {
         let (space, runs) = (&self.group.space, shape.columns / shape.vector);
         // Only along one axis, and with a known number of threads between them, do addresses differ by constants.
         let addresses = if space.columns.len() > 1 || matches!(shape.team, Team::UpTo(_)) { runs } else { 1 };
-        let for_digits = |axes: usize| (axes as i64 - 1).max(0) * if shape.is_particular() { 1 } else { 2 };
+        let for_digits = |axes: usize| (axes as i64 - 1).max(0) * if shape.is_narrow { 1 } else { 2 };
         // The many tests of narrow accesses outnumber the predicates, and a loop keeps an address beside its counter.
         let for_tests = if shape.vector > 1 { 0 } else { 1 + 2 * i64::from(shape.stays && addresses > 1) };
         let of_run = for_digits(space.columns.len()) + for_tests + 5 * needs.scanned;
-        let of_row = needs.words * shape.columns + 2 * needs.streams + of_run * runs;
         // Of several addresses in a row, only some are needed at a time.
-        let of_row = of_row + (needs.streams + 1) * (addresses - 1);
-        let of_row = of_row + needs.row_words + for_digits(space.rows.len()) + 2;
+        let for_addresses =
+            2 * needs.streams + (needs.streams + 1) * (addresses - 1) + for_digits(space.rows.len()) + 2;
+        let of_row = needs.words * shape.columns + of_run * runs + for_addresses + needs.row_words;
+        // The shuffles of several rows overlap.
+        let of_rows = of_row * shape.rows + (shape.rows - 1) * needs.row_words / 2;
         // A later pass uses the values of the columns a few at a time.
         let column_values = needs.column_values * shape.columns / if shape.stays || needs.passes == 1 { 1 } else { 4 };
-        of_row * shape.rows
-            + (shape.rows - 1) * needs.row_words / 2
-            + needs.column_sums * shape.columns
-            + column_values
-            + needs.overhead
+        of_rows + needs.column_sums * shape.columns + column_values + needs.overhead
     }
 
     /// How many points give a thread that many bytes to load.
@@ -177,7 +182,7 @@ impl Dealer<'_> {
     }
 
     pub fn rows(&self, needs: &Needs) -> Shape {
-        let (stays, has_passes) = (needs.column_sums > 0, needs.keeps_row);
+        let (stays, has_passes) = (needs.column_sums > 0, needs.passes > 1);
         if stays && !has_passes {
             return Shape { layout: Layout::Rows, ..self.staying(needs, true, Team::Warps(THREADS)) };
         }
@@ -188,7 +193,7 @@ impl Dealer<'_> {
         };
         let plain = self.plain(Layout::Rows, needs);
         let columns = power_of_two(wanted.min(MOST_WORK / needs.work), plain.vector, MOST_POINTS);
-        let shape = self.fit(Shape { columns, team: Team::Warps(most), stays, ..plain }, needs, MANY_REGISTERS);
+        let shape = self.fit(Shape { columns, team: Team::Warps(most), stays, ..plain }, needs);
         let threads = threads_with(self.registers(&shape, needs), most);
         Shape { threads, team: Team::Warps(threads), ..shape }
     }
@@ -210,14 +215,16 @@ impl Dealer<'_> {
         let wanted = length.map_or(long.columns, |length| (length / 8).max(long.columns / 4));
         let columns = power_of_two(wanted.min(long.columns / 2), long.vector, MOST_POINTS);
         let rows = long.rows * long.columns / columns;
-        self.fit(Shape { columns, rows, threads: THREADS, team: Team::UpTo(WARP), ..long }, needs, MANY_REGISTERS)
+        self.fit(Shape { columns, rows, threads: THREADS, team: Team::UpTo(WARP), ..long }, needs)
     }
 
     pub fn long_rows(&self, needs: &Needs) -> Shape {
         let plain = self.plain(Layout::LongRows, needs);
         let columns = power_of_two((self.bytes / needs.bytes).min(MOST_WORK / needs.work), plain.vector, 16);
-        let shape = self.fit(Shape { columns, team: Team::Of(MOST_THREADS), ..plain }, needs, MANY_REGISTERS);
-        let threads = threads_with(self.registers(&shape, needs) + needs.column_values * shape.columns, MOST_THREADS);
+        let shape = self.fit(Shape { columns, team: Team::Of(MOST_THREADS), ..plain }, needs);
+        // A scan has nothing to keep, and waits at each chunk, so it needs several blocks on a multiprocessor.
+        let most = if needs.passes > 1 { MOST_THREADS } else { THREADS };
+        let threads = threads_with(self.registers(&shape, needs) + needs.column_values * shape.columns, most);
         let kept: i64 = needs.reread.iter().map(|&id| bytes(self.group.graph.nodes[id].ty, self.ir)).sum();
         let budget =
             self.choices.shared_bytes.min(self.choices.device.block_shared_bytes - CACHE_BYTES) - SCRATCH_BYTES;
@@ -245,7 +252,7 @@ impl Dealer<'_> {
         let points = self.in_flight(needs, 2 * self.bytes, plain.vector);
         let wanted = if reduces_rows { 32 / (needs.column_sums + needs.column_values).max(1) } else { points / 8 };
         let columns = power_of_two(wanted, plain.vector, points.min(16));
-        self.fit(Shape { columns, rows: points / columns, team, stays: true, ..plain }, needs, MANY_REGISTERS)
+        self.fit(Shape { columns, rows: points / columns, team, stays: true, ..plain }, needs)
     }
 
     /// For a launch that needs no row or column to be within one block.
@@ -258,7 +265,7 @@ impl Dealer<'_> {
         } else if !stage.scans.is_empty() || stage.starts.iter().any(|&id| graph.is_scanned(id)) {
             let plain = self.plain(Layout::Spans, needs);
             let columns = self.in_flight(needs, self.bytes, plain.vector).min(SPAN / THREADS);
-            self.fit(Shape { columns, team: Team::Of(THREADS), ..plain }, needs, MANY_REGISTERS * 2 / 3)
+            self.fit(Shape { columns, team: Team::Of(THREADS), ..plain }, needs)
         } else if self.has_interior {
             let rows = if space.rows.is_empty() { 1 } else { power_of_two(MOST_WORK / needs.work, 2, 4) };
             let (vector, team) = (needs.vector.min(4), if space.rows.is_empty() { team } else { Team::UpTo(WARP) });
@@ -272,7 +279,7 @@ impl Dealer<'_> {
             let points = self.in_flight(needs, self.bytes, plain.vector).min(16);
             // Several rows share the values of their columns.
             let columns = if needs.column_values > 0 { plain.vector.max(points / 4) } else { points };
-            self.fit(Shape { columns, rows: points / columns, team, ..plain }, needs, MANY_REGISTERS * 2 / 3)
+            self.fit(Shape { columns, rows: points / columns, team, ..plain }, needs)
         }
     }
 
@@ -289,11 +296,6 @@ impl Dealer<'_> {
 }
 
 impl Shape {
-    /// Whether it only suits aligned arrays. Its twin takes all others, so it may leave that the largest sizes too.
-    pub fn is_particular(&self) -> bool {
-        !self.wide.is_empty()
-    }
-
     /// How many elements of this size one access takes, in a buffer that has them side by side.
     pub fn width(&self, bytes: i64) -> i64 {
         self.vector.min(VECTOR_BYTES / bytes)

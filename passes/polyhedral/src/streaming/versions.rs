@@ -5,7 +5,7 @@ use terrace_core::prelude::Ir;
 
 use super::group::{Group, Guards, Interior};
 use super::needs::Needs;
-use super::shape::{BYTES_IN_FLIGHT, Dealer, Layout, STAYING_THREADS, Shape, THREADS, Team};
+use super::shape::{BYTES_IN_FLIGHT, Dealer, Layout, NARROW, STAYING_THREADS, Shape, THREADS, Team};
 use super::space::Level;
 use super::stages::{Stage, stages};
 use crate::isl::Result;
@@ -17,7 +17,7 @@ pub struct Plan {
     pub group: Group,
     pub guards: Guards,
     pub interior: Option<Interior>,
-    /// The first that suits runs. Those for aligned arrays come first, and the last one suits always.
+    /// The first that suits runs. Those for aligned arrays come first, then their twins, and the last suits always.
     pub versions: Vec<Version>,
 }
 
@@ -48,11 +48,18 @@ impl Plan {
         }
 
         let bytes = choices.parameter("bytes_in_flight", BYTES_IN_FLIGHT, [16, 32, 128]);
-        let dealer = Dealer { ir, choices, group: &group, has_interior: interior.is_some(), bytes, is_aligned: true };
+        let has_interior = interior.is_some();
+        let dealer = Dealer { ir, choices, group: &group, has_interior, bytes, is_aligned: true, is_narrow: true };
         let mut longest = None;
         let mut versions = candidates(&dealer, &orders, &mut longest);
-        if versions.iter().flat_map(|version| &version.launches).any(|(_, shape)| shape.is_particular()) {
+        if versions.iter().flat_map(|version| &version.launches).any(|(_, shape)| !shape.wide.is_empty()) {
             versions.extend(candidates(&Dealer { is_aligned: false, ..dealer }, &orders, &mut longest));
+        }
+        let may_be_vast =
+            |side| group.space.axes(side).count() > 1 && group.space.count(side).is_none_or(|count| count > NARROW);
+        if may_be_vast(Level::ROW) || may_be_vast(Level::COLUMN) {
+            let dealer = Dealer { is_aligned: false, is_narrow: false, ..dealer };
+            versions.extend(candidates(&dealer, &orders, &mut longest).pop());
         }
         let mut launches = versions.iter().flat_map(|version| &version.launches);
         let fits = launches.all(|(_, shape)| shape.shared_bytes <= choices.shared_bytes);
@@ -97,7 +104,9 @@ fn candidates(dealer: &Dealer, orders: &[Vec<(Stage, Needs)>], longest: &mut Opt
         let held = all.into_iter().dedup_by(|a, b| a.0 >= b.0).filter(|&(most, _)| most > 0);
         versions.extend(held.map(|(most, launches)| Version { sizes: Sizes::ColumnsAtMost(most), launches }));
         if whole.iter().all(|needs| needs.keeps_row && needs.column_sums == 0) {
-            let sizes = Sizes::RowsAtLeast(choices.parameter("least_rows", multiprocessors / 2, [1, 1 << 30]));
+            let least =
+                if whole.iter().any(|needs| needs.passes > 1) { multiprocessors / 2 } else { 2 * multiprocessors };
+            let sizes = Sizes::RowsAtLeast(choices.parameter("least_rows", least, [1, 1 << 30]));
             versions.push(Version { sizes, launches: deal(by_rows, any_team, &|needs| dealer.long_rows(needs)) });
         }
     }

@@ -6,9 +6,7 @@ use terrace_core::prelude::{Type, Value};
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
 use crate::isl::Comparison;
-
-/// The greatest dividend that is narrow.
-pub const NARROW: i64 = i32::MAX as i64;
+use crate::streaming::shape::NARROW;
 
 pub struct Divisor {
     value: Linear,

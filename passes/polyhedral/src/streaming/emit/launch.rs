@@ -19,7 +19,7 @@ impl Kernel<'_> {
         let graph = &self.plan.group.graph;
         let (is_patch, run) = (shape.layout == Layout::Patches, shape.vector);
         let kept = bounds.ranges(if stage.level == Level::ELEMENT { Level::ROW } else { stage.level }).cloned();
-        let mut side = |ranges: &[_], run| Side::new(b, ranges, run, shape.is_particular());
+        let mut side = |ranges: &[_], run| Side::new(b, ranges, run, shape.is_narrow);
         let rows = &side(&kept.collect_vec(), if is_patch { shape.rows } else { 1 });
         let columns = &side(&bounds.columns, run);
         let turned = (shape.layout == Layout::Tiles).then(|| [side(&bounds.rows, run), side(&bounds.columns, 1)]);
@@ -32,7 +32,7 @@ impl Kernel<'_> {
         let resident = if shape.stays {
             Some((STAYING_THREADS / count.as_constant().unwrap_or(shape.threads)).max(1))
         } else {
-            (!shape.is_particular()).then_some(1)
+            shape.wide.is_empty().then_some(1)
         };
         let is_clustered = shape.cluster > 1;
         let sizes = BlockShape { threads: vec![shape.threads], workgroup, resident, ..BlockShape::default() };

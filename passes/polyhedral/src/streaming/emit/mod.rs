@@ -3,6 +3,7 @@
 mod divisors;
 mod geometry;
 mod launch;
+mod partials;
 mod places;
 mod scans;
 mod shared;
@@ -19,7 +20,7 @@ use terrace_gpu as gpu;
 use super::Streaming;
 use super::graph::ReductionId;
 use super::group::Guards;
-use super::shape::{Layout, Shape};
+use super::shape::{Layout, NARROW, Shape};
 use super::space::Level;
 use super::stages::Stage;
 use super::versions::{Plan, Sizes, Version};
@@ -171,9 +172,9 @@ impl Host<'_> {
             all = b.and(all, is_whole);
         }
         for side in [Level::ROW, Level::COLUMN] {
-            if shape.is_particular() && self.bounds.ranges(side).count() > 1 {
+            if shape.is_narrow && self.bounds.ranges(side).count() > 1 {
                 let count = self.bounds.count(b, side);
-                let is_narrow = b.compare(&count, Comparison::AtMost, &divisors::NARROW.into());
+                let is_narrow = b.compare(&count, Comparison::AtMost, &NARROW.into());
                 all = b.and(all, is_narrow);
             }
         }

@@ -6,16 +6,14 @@ use terrace_core::prelude::Value;
 use terrace_gpu as gpu;
 
 use super::Kernel;
-use super::geometry::PARTIALS_IN_FLIGHT;
-use super::places::{Lane, Side};
+use super::places::Side;
 use super::sums::Sums;
 use super::teams::Block;
 use super::values::Values;
 use crate::emit::linear::Linear;
-use crate::emit::memory::{Buffer, Kind};
 use crate::emit::{Builder, Truth};
-use crate::isl::{Comparison, Result};
-use crate::streaming::graph::{Graph, NodeId, ReductionId};
+use crate::isl::Result;
+use crate::streaming::graph::{Graph, NodeId};
 use crate::streaming::shape::Layout;
 use crate::streaming::space::Level;
 use crate::streaming::stages::Pass;
@@ -250,33 +248,5 @@ impl Sweep<'_> {
             run(b, &mut values, &mut sums).map(|()| [sums.flat(), before.flat()].concat())
         })?;
         Ok(sums.with(&last))
-    }
-
-    /// Combines the partial results of the thread's point that fall to it, of those before `end` or else of all.
-    fn gather(&self, b: &mut Builder, values: &Values, ids: &[ReductionId], end: Option<&Linear>) -> Result<Sums> {
-        let (Lane { number, count, .. }, mut gathered) = (&self.block.lane, Sums::default());
-        for id in ids {
-            let ((buffers, all), sums) = (&self.kernel.results.partial[id], Sums::start(b, values, [*id]));
-            let (level, partials) = (self.graph.reductions[*id].to, end.unwrap_or(all));
-            let (point, is_valid) = (values.index(level, (0, 0)), values.is_valid(b, level, (0, 0)));
-            let at_a_time = partials.as_constant().map_or(PARTIALS_IN_FLIGHT, |all| all.clamp(1, PARTIALS_IN_FLIGHT));
-            let last =
-                b.fold((number, partials), &(count * at_a_time), &sums.flat(), |b, first, so_far| -> Result<_> {
-                    let own = (0..at_a_time).map(|step| {
-                        let partial = &first + &(count * step);
-                        let exists = b.compare(&partial, Comparison::Below, partials);
-                        (b.and(is_valid, exists), [vec![partial, point.clone()]])
-                    });
-                    let own = own.collect_vec();
-                    let loads = own.iter().cartesian_product(buffers);
-                    let loads = loads.map(|(own, &memref)| (own.0, Buffer::new(memref, Kind::Plain), &own.1[..]));
-                    let loaded = b.load_together(is_valid, &loads.collect_vec())?;
-                    let merge =
-                        |so_far: Sums, (parts, &(exists, _))| so_far.merge(b, self.graph, &sums.with(parts), exists);
-                    Ok(loaded.chunks(buffers.len()).zip(&own).fold(sums.with(so_far), merge).flat())
-                })?;
-            gathered.0.extend(sums.with(&last).0);
-        }
-        Ok(gathered)
     }
 }
