@@ -326,3 +326,22 @@ func.func @orthogonalise(%m: index, %n: index, %A: memref<?x?xf64>, %norms: memr
   }
   return
 }
+
+// A thread without columns does not divide by a row's value that it has not loaded.
+// RUN: python3 -c "import numpy; numpy.save('%t.npy', numpy.arange(1, 21, dtype='i'))"
+// RUN: %check weighted --arg 20 --arg 12 --arg random:20x12 --arg %t.npy --arg random:12 %on-device
+func.func @weighted(%m: index, %n: index, %X: memref<?x?xi32>, %sizes: memref<?xi32>, %sums: memref<?xi32>) {
+  affine.for %i = 0 to %m {
+    affine.for %j = 0 to %n {
+      %0 = affine.load %sums[%j] : memref<?xi32>
+      %1 = affine.load %X[%i, %j] : memref<?x?xi32>
+      %2 = affine.load %sizes[%i] : memref<?xi32>
+      %3 = arith.constant 1000 : i32
+      %4 = arith.divsi %3, %2 : i32
+      %5 = arith.muli %1, %4 : i32
+      %6 = arith.addi %0, %5 : i32
+      affine.store %6, %sums[%j] : memref<?xi32>
+    }
+  }
+  return
+}

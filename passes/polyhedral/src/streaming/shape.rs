@@ -170,8 +170,9 @@ impl Dealer<'_> {
         let of_row = needs.words * shape.columns + of_run * runs + for_addresses + needs.row_words;
         // The shuffles of several rows overlap.
         let of_rows = of_row * shape.rows + (shape.rows - 1) * needs.row_words / 2;
-        // A later pass uses the values of the columns a few at a time.
-        let column_values = needs.column_values * shape.columns / if shape.stays || needs.passes == 1 { 1 } else { 4 };
+        // A later pass uses the values of the columns a few at a time, but `ptxas` starts narrow loads much earlier.
+        let is_gradual = !shape.stays && needs.passes > 1 && shape.vector > 1;
+        let column_values = needs.column_values * shape.columns / if is_gradual { 4 } else { 1 };
         of_rows + needs.column_sums * shape.columns + column_values + needs.overhead
     }
 

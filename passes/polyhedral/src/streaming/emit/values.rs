@@ -225,12 +225,26 @@ impl<'a> Values<'a> {
 
     /// Makes these loads in the threads that `want` them.
     pub fn load(&mut self, b: &mut Builder, ids: &[NodeId], want: Truth) -> Result<()> {
-        let (nodes, mut batches) = (&self.graph().nodes, Batches::new());
-        // What is loaded along with elements is only for their sake, and a thread without its first point has none.
-        let has_elements = ids.iter().any(|&id| nodes[id].level == Level::ELEMENT);
-        let any = if has_elements { self.is_valid(b, Level::ELEMENT, (0, 0)) } else { Truth::Known(true) };
+        let nodes = &self.graph().nodes;
+        let (elements, others): (Vec<_>, Vec<_>) = ids.iter().partition(|&&id| nodes[id].level == Level::ELEMENT);
+        if elements.is_empty() {
+            return self.load_if(b, ids, want, Truth::Known(true));
+        }
+        // A thread without its first point has none. Nor does it need the values of its rows and columns, unless a
+        // division or an address that it works out for those would go wrong with zeros.
+        let has_points = self.is_valid(b, Level::ELEMENT, (0, 0));
+        if nodes.iter().any(|node| node.level != Level::ELEMENT && node.guard.is_some() && !node.inputs.is_empty()) {
+            self.load_if(b, &elements, want, has_points)?;
+            return self.load_if(b, &others, want, Truth::Known(true));
+        }
         // The elements have furthest to come, so they leave first.
-        for &id in ids.iter().sorted_by_key(|&&id| nodes[id].level != Level::ELEMENT) {
+        self.load_if(b, &[elements, others].concat(), want, has_points)
+    }
+
+    /// Where `any` does not hold, they all give zeros.
+    fn load_if(&mut self, b: &mut Builder, ids: &[NodeId], want: Truth, any: Truth) -> Result<()> {
+        let (nodes, mut batches) = (&self.graph().nodes, Batches::new());
+        for &id in ids {
             let node = &nodes[id];
             for (number, point) in self.points(node.level).into_iter().enumerate() {
                 let (memref, alignment, address) = match node.kind {
