@@ -93,9 +93,12 @@ class StencilGenerator(Generator):
             return i % size.high
         if self.wrap_style != "select":
             return self.value(f"arith.remsi {self.apply(i + size)}, {self.apply(size)} : index")
-        test, bound, around = ("slt", Index.of(0), i + size) if i.low < 0 else ("sge", size, i - size)
-        is_outside = self.value(f"arith.cmpi {test}, {self.apply(i)}, {self.apply(bound)} : index")
-        return self.value(f"arith.select {is_outside}, {self.apply(around)}, {self.apply(i)} : index")
+        chosen = self.apply(i)
+        sides = [("slt", Index.of(0), i + size)] * (i.low < 0) + [("sge", size, i - size)] * (i.high >= size.high)
+        for test, bound, around in sides:
+            is_outside = self.value(f"arith.cmpi {test}, {self.apply(i)}, {self.apply(bound)} : index")
+            chosen = self.value(f"arith.select {is_outside}, {self.apply(around)}, {chosen} : index")
+        return chosen
 
     def mix(self, element: str, values: list[str]) -> str:
         """Depends on each value and on their order, and neither dies out nor overflows as the steps go by."""

@@ -249,6 +249,10 @@ class Kernel:
             start, length = (f"({self.bits(source)} & 255)" for source in sources[1:])
             spare = f"(64 - {length})"
             return self.write(target, kind, f"(__typeof__({a}))({a} >> {start} << {spare}) >> {spare}")
+        if name == "bfi":
+            start, length = (f"({self.bits(source)} & 255)" for source in sources[2:])
+            field = f"((((unsigned __int128)1 << {length}) - 1) << {start})"
+            return self.write(target, kind, f"({b} & ~{field}) | ((unsigned __int128){a} << {start} & {field})")
         if modifiers[0] == "hi":
             return self.write(target, kind, f"(unsigned __int128){a} * {b} >> {width(kind)}")
         if (name, modifiers[0]) == ("mad", "wide"):

@@ -12,6 +12,8 @@ const MOST_SWEEPS: usize = 128;
 const MOST_STRIDE: i64 = 2;
 /// The longest dimension of an array that may be read as a few fields, and not as one of the grid.
 const MOST_COMPONENTS: i64 = 9;
+/// A first dimension that is longer is worth streaming along.
+const MOST_LAYERS: i64 = 4;
 
 /// The ways to take a nest for a stencil.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,17 +104,21 @@ impl Reading {
         self == Self::Components && is_at_an_end && (1..=MOST_COMPONENTS).contains(&shape[dim])
     }
 
-    /// Whether the arrays that the statements write make it worth a try.
-    pub fn may_fit(self, model: &Model, statements: &[StatementId]) -> bool {
-        model.accesses(statements).any(|(_, access)| {
-            let (array, rank) = (access.array, access.subscripts.len());
-            is_array_write(model, access)
-                && match self {
-                    Self::Steps => true,
-                    Self::Components => (0..rank).any(|dim| self.is_component(model, array, dim)),
-                    Self::OneStep => rank >= 3,
-                }
-        })
+    /// Those that are worth a try, given the arrays that the statements write. The better comes first.
+    pub fn candidates(model: &Model, statements: &[StatementId]) -> Vec<Self> {
+        let writes = model.accesses(statements).filter(|(_, access)| is_array_write(model, access));
+        let dims =
+            writes.flat_map(|(_, write)| (0..write.subscripts.len()).map(|dim| (write.array, dim))).collect_vec();
+        let mut short =
+            dims.iter().filter(|&&(array, dim)| Self::Components.is_component(model, array, dim)).peekable();
+        let is_thick = |array: ArrayId| matches!(&model.arrays[array].origin, Origin::Memref { shape, .. } if shape[0] > MOST_LAYERS);
+        let mut all = match (short.peek().is_some(), short.all(|&(array, dim)| dim == 0 && is_thick(array))) {
+            (false, _) => vec![Self::Steps],
+            (true, true) => vec![Self::Steps, Self::Components],
+            (true, false) => vec![Self::Components, Self::Steps],
+        };
+        all.extend(dims.iter().any(|&(_, dim)| dim >= 2).then_some(Self::OneStep));
+        all
     }
 
     /// How many of the loops around a temporary's declaration are not in the step.

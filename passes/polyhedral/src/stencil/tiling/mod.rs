@@ -92,22 +92,20 @@ pub fn recognise(offer: Offer) -> Result<Option<Taken>> {
     if !nest.source.results.is_empty() || !choices.registers || choices.device.capability < 80 {
         return Ok(None);
     }
-    for reading in [Reading::Steps, Reading::Components, Reading::OneStep] {
-        if reading.may_fit(offer.model, &nest.written)
-            && let Some(stencil) = Stencil::recognise(offer.model, &nest.written, reading)?
-            && is_supported(offer.ir, offer.model, &stencil)
-            && let wraps = stencil.wraps.iter().any(Option::is_some)
-            && let Some(method) = match reading {
-                Reading::OneStep => Method::for_one_step(offer, stencil)?,
-                _ => Method::choose(offer, stencil)?,
-            }
-        {
-            let untiled = (wraps || matches!(method, Method::Whole(_))).then(|| Untiled::plan(offer)).flatten();
-            let is_complete = untiled.is_some() || !wraps;
-            return Ok(is_complete.then(|| Taken { nests: 1, scheme: Box::new(Tiling { method, untiled }) }));
-        }
-    }
-    Ok(None)
+    let read = |reading| Ok(Stencil::recognise(offer.model, &nest.written, reading)?.map(|stencil| (reading, stencil)));
+    let found: Option<Result<_>> =
+        Reading::candidates(offer.model, &nest.written).into_iter().find_map(|reading| read(reading).transpose());
+    let Some((reading, stencil)) =
+        found.transpose()?.filter(|(_, stencil)| is_supported(offer.ir, offer.model, stencil))
+    else {
+        return Ok(None);
+    };
+    let wraps = stencil.wraps.iter().any(Option::is_some);
+    let choose = if reading == Reading::OneStep { Method::for_one_step } else { Method::choose };
+    let Some(method) = choose(offer, stencil)? else { return Ok(None) };
+    let untiled = (wraps || matches!(method, Method::Whole(_))).then(|| Untiled::plan(offer)).flatten();
+    let is_complete = untiled.is_some() || !wraps;
+    Ok(is_complete.then(|| Taken { nests: 1, scheme: Box::new(Tiling { method, untiled }) }))
 }
 
 impl Tiling {
