@@ -82,7 +82,9 @@ impl Device {
     /// How many blocks of this size share a multiprocessor.
     pub fn resident_blocks(&self, threads: i64, registers_of_a_thread: i64, shared_bytes: i64) -> i64 {
         let by_shared = (self.block_shared_bytes + 1024) / (shared_bytes + 1024);
-        let by_registers = REGISTERS / (threads * ((registers_of_a_thread + 7) / 8 * 8));
+        // Each of the four schedulers has a quarter of the registers, for whole warps.
+        let warps = 4 * (REGISTERS / 4 / (WARP * ((registers_of_a_thread + 7) / 8 * 8)));
+        let by_registers = warps / ((threads + WARP - 1) / WARP);
         by_shared.min(by_registers).min(self.resident_threads / threads).min(32)
     }
 }

@@ -106,19 +106,22 @@ impl Reading {
 
     /// Those that are worth a try, given the arrays that the statements write. The better comes first.
     pub fn candidates(model: &Model, statements: &[StatementId]) -> Vec<Self> {
-        let writes = model.accesses(statements).filter(|(_, access)| is_array_write(model, access));
-        let dims =
-            writes.flat_map(|(_, write)| (0..write.subscripts.len()).map(|dim| (write.array, dim))).collect_vec();
-        let mut short =
-            dims.iter().filter(|&&(array, dim)| Self::Components.is_component(model, array, dim)).peekable();
-        let is_thick = |array: ArrayId| matches!(&model.arrays[array].origin, Origin::Memref { shape, .. } if shape[0] > MOST_LAYERS);
-        let mut all = match (short.peek().is_some(), short.all(|&(array, dim)| dim == 0 && is_thick(array))) {
-            (false, _) => vec![Self::Steps],
-            (true, true) => vec![Self::Steps, Self::Components],
-            (true, false) => vec![Self::Components, Self::Steps],
-        };
-        all.extend(dims.iter().any(|&(_, dim)| dim >= 2).then_some(Self::OneStep));
-        all
+        let (mut has_components, mut are_better, mut is_solid) = (false, false, false);
+        for (_, write) in model.accesses(statements).filter(|(_, access)| is_array_write(model, access)) {
+            is_solid |= write.subscripts.len() >= 3;
+            let Origin::Memref { shape, .. } = &model.arrays[write.array].origin else { continue };
+            for dim in (0..shape.len()).filter(|&dim| Self::Components.is_component(model, write.array, dim)) {
+                has_components = true;
+                are_better |= dim > 0 || shape[dim] <= MOST_LAYERS;
+            }
+        }
+        let all = [
+            (Self::Components, are_better),
+            (Self::Steps, true),
+            (Self::Components, has_components && !are_better),
+            (Self::OneStep, is_solid),
+        ];
+        all.into_iter().filter_map(|(reading, may_fit)| may_fit.then_some(reading)).collect()
     }
 
     /// How many of the loops around a temporary's declaration are not in the step.

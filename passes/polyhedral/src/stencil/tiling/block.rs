@@ -58,7 +58,7 @@ impl<'a> Block<'a> {
             threads: vec![shape.lanes, shape.thread_rows],
             workgroup: buffers.iter().filter_map(ty).collect(),
             private: Vec::new(),
-            resident: Some(1),
+            resident: Some(shape.resident),
         };
         let counts = [X, Y, Z].map(|axis| grid.blocks[axis].clone());
         b.launch(&counts, &block, |b, Running { block, thread, workgroup, .. }| {

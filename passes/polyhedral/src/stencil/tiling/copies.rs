@@ -20,6 +20,7 @@ use crate::stencil::{Case, FieldId, Role};
 
 /// The fewest bytes that can be copied asynchronously.
 const LEAST_ASYNC_BYTES: i64 = 4;
+/// The elements in one round of the loop for those that are in no whole vector.
 const ELEMENTS_AT_ONCE: i64 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -33,11 +33,13 @@ const USUAL_STEPS: i64 = 100;
 const USUAL_POINTS: f64 = 1e8;
 /// The ops of both variants' loops together. It bounds the compile time, and what the instruction cache must hold.
 const MOST_OPS: i64 = 4600;
-/// Registers for counters, masks and temporaries; for each array; for each of its rows in a patch; and for each axis that wraps.
+/// Registers for counters, masks and temporaries; for each array, and each of its rows in a patch; for each axis that
+/// wraps; and for what this count misses.
 const OTHER_REGISTERS: i64 = 14;
 const ARRAY_REGISTERS: i64 = 6;
 const ROW_REGISTERS: i64 = 2;
 const WRAP_REGISTERS: i64 = 8;
+const SPARE_REGISTERS: i64 = 32;
 /// Instructions of an iteration for its loop and barrier, and for the addresses of each copy.
 const LOOP_INSTRUCTIONS: f64 = 12.0;
 const COPY_INSTRUCTIONS: f64 = 10.0;
@@ -181,8 +183,8 @@ impl<'a> Problem<'a> {
         beside.map(|cell| self.words(flow, cell.version)).sum()
     }
 
-    /// As far as rids the loops of moves between registers, if there is room for that code. `None` if there is none even
-    /// for one iteration.
+    /// As far as rids the loops of moves between registers, if there is room for that code. `None` if there is none
+    /// even for one iteration.
     pub fn unroll(&self, flow: &Flow, masked: &Windows, interior: &Windows) -> Option<Unroll> {
         let ops = |windows: &Windows| {
             let selects = if windows.is_masked { 2 * self.selects(flow) } else { 0 };
@@ -196,7 +198,7 @@ impl<'a> Problem<'a> {
         Some(Unroll { interior, masked: masked.rotation().min((MOST_OPS - interior * interior_ops) / masked_ops) })
     }
 
-    /// The registers of a thread, if a block can have them.
+    /// The registers of a thread, if a block can have them. ptxas is held to these, so they include some to spare.
     pub fn registers(&self, shape: &Shape) -> Option<i64> {
         let (flow, windows, patch) = (&*shape.flow, &*shape.masked, shape.patch());
         // A cell that is kept has a register for each of its ages, which ptxas shares with nothing that is kept too.
@@ -229,7 +231,8 @@ impl<'a> Problem<'a> {
         let masks = 3 * self.sweeps.stencil.regions.len() as i64 + self.efforts(flow, windows).count() as i64 / 3;
         let wraps = WRAP_REGISTERS * self.sweeps.stencil.wraps.iter().flatten().count() as i64;
         let all = values + looked_up + addresses + masks + wraps + most(|effort| effort.temporaries) + OTHER_REGISTERS;
-        (all <= MOST_REGISTERS_OF_A_THREAD.min(REGISTERS / shape.threads())).then_some(all)
+        let most = MOST_REGISTERS_OF_A_THREAD.min(REGISTERS / shape.threads());
+        (all <= most).then_some(most.min(all + SPARE_REGISTERS))
     }
 
     fn points(&self) -> f64 {
@@ -304,7 +307,7 @@ impl<'a> Problem<'a> {
             computed *= 1.0 + extra / rows;
             inside *= (1.0 - 2.0 * rows / extent(Z)).max(0.0);
         }
-        let resident = (shape.wave / self.device.multiprocessors) as f64;
+        let resident = shape.resident as f64;
         let warps = resident * (shape.threads() / WARP) as f64;
         let each_point = inside * self.arithmetic(shape, &shape.interior, shape.unroll.interior)
             + (1.0 - inside) * self.arithmetic(shape, &shape.masked, shape.unroll.masked);

@@ -32,6 +32,13 @@ struct Parts {
 }
 
 impl Method {
+    pub fn plans(&self) -> &[Plan] {
+        match self {
+            Self::Whole(plan) => std::slice::from_ref(plan),
+            Self::Parts { plans, .. } => plans,
+        }
+    }
+
     /// The fastest that the choices allow, unless a kernel of points for each sweep would be faster.
     pub fn choose(offer: Offer, stencil: Stencil) -> Result<Option<Self>> {
         let (sweeps, choices) = (Sweeps::new(offer.model, stencil, false)?, &offer.choices[0]);

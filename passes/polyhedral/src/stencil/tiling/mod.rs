@@ -10,6 +10,7 @@
 //! | `method`, `shape`, `cost` | The depth and the tile, from a model of the device |
 //! | `passes`, `grid`, `routes` | The host's side: a launch for each pass, its blocks, scratch arrays |
 //! | `block`, `loops`, `iteration`, `copies`, `masks` | The kernel |
+//! | `untiled` | The kernels for calls that cannot be tiled |
 
 mod block;
 mod copies;
@@ -103,18 +104,10 @@ pub fn recognise(offer: Offer) -> Result<Option<Taken>> {
     let wraps = stencil.wraps.iter().any(Option::is_some);
     let choose = if reading == Reading::OneStep { Method::for_one_step } else { Method::choose };
     let Some(method) = choose(offer, stencil)? else { return Ok(None) };
-    let untiled = (wraps || matches!(method, Method::Whole(_))).then(|| Untiled::plan(offer)).flatten();
+    let needs_scratch = method.plans().iter().any(|plan| plan.shape.least_passes(&plan.sweeps) > 1);
+    let untiled = (wraps || needs_scratch).then(|| Untiled::plan(offer)).flatten();
     let is_complete = untiled.is_some() || !wraps;
     Ok(is_complete.then(|| Taken { nests: 1, scheme: Box::new(Tiling { method, untiled }) }))
-}
-
-impl Tiling {
-    fn plans(&self) -> &[Plan] {
-        match &self.method {
-            Method::Whole(plan) => std::slice::from_ref(plan),
-            Method::Parts { plans, .. } => plans,
-        }
-    }
 }
 
 /// Stages also run on the meaningless values in a tile's rim, and rows are copied as runs of bytes.
@@ -194,7 +187,7 @@ impl Scheme for Tiling {
     }
 
     fn describe(&self, _: &Model, name: &dyn Fn(ArrayId) -> String) -> Vec<KernelReport> {
-        self.plans().iter().map(|plan| plan.describe(name)).collect()
+        self.method.plans().iter().map(|plan| plan.describe(name)).collect()
     }
 }
 

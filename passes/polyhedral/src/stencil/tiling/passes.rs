@@ -24,14 +24,15 @@ pub struct Pass {
 }
 
 pub fn emit(b: &mut Builder, homes: &Homes, tiling: &Tiling) -> Result<()> {
-    let stencil = &tiling.plans()[0].sweeps.stencil;
+    let stencil = &tiling.method.plans()[0].sweeps.stencil;
     b.rw.loc = stencil.stages[0].statement.accesses[0].loc;
     let times = b.span(std::slice::from_ref(&stencil.times), stencil.time, &[])?;
     let steps = &times.end - &times.first;
     let runs = b.compare(&0.into(), Comparison::Below, &steps);
     b.when(runs, |b| {
         let own_steps = if matches!(tiling.method, Method::Whole(_)) { steps.clone() } else { 1.into() };
-        let runs: Vec<_> = tiling.plans().iter().map(|plan| Run::new(b, homes, plan, &own_steps)).try_collect()?;
+        let runs: Vec<_> =
+            tiling.method.plans().iter().map(|plan| Run::new(b, homes, plan, &own_steps)).try_collect()?;
         let mut can_run = Truth::Known(true);
         for run in runs.iter().filter(|_| tiling.untiled.is_some()) {
             let is_possible = run.is_possible(b)?;

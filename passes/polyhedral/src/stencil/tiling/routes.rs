@@ -1,8 +1,8 @@
 //! Where each field is in device memory, from pass to pass.
 //!
-//! Blocks overlap, so a pass cannot update a carried field with a halo in place. The first reads the program's array and the last
-//! writes it, and those between go back and forth between two scratch arrays. The second of those is the program's
-//! array where the passes are even in number and its rows are aligned.
+//! Blocks overlap, so a pass cannot update in place a carried field that has a halo. The first reads the program's
+//! array and the last writes it, and those between go back and forth between two scratch arrays. The second of those
+//! is the program's array where the passes are even in number and its rows are aligned.
 
 use terrace_base::memref;
 use terrace_base::mixed::Mixed;

@@ -38,7 +38,8 @@ pub struct Shape {
     pub prefetch: i64,
     /// How many iterations of each variant are one of its loop.
     pub unroll: Unroll,
-    /// How many blocks the device runs at once.
+    /// How many blocks a multiprocessor runs at once, and how many the device does.
+    pub resident: i64,
     pub wave: i64,
 }
 
@@ -133,7 +134,7 @@ impl Shape {
         };
         let shape = |&(lanes, thread_rows): &(i64, i64)| {
             let (flow, masked, interior) = (flow.clone(), masked.clone(), interior.clone());
-            Self { depth, flow, masked, interior, lanes, thread_rows, halo, prefetch: 0, unroll, wave: 0 }
+            Self { depth, flow, masked, interior, lanes, thread_rows, halo, prefetch: 0, unroll, resident: 0, wave: 0 }
         };
         let allowed =
             blocks.iter().map(shape).filter(|shape| shape.is_allowed(choices) && problem.has_room_to_wrap(shape));
@@ -164,7 +165,7 @@ impl Shape {
             }
             self = further;
         }
-        Some(Self { wave: blocks * device.multiprocessors, ..self })
+        Some(Self { resident: blocks, wave: blocks * device.multiprocessors, ..self })
     }
 
     pub fn patch(&self) -> Patch {
