@@ -19,7 +19,6 @@ mod cpu;
 mod dependences;
 mod emit;
 mod extrema;
-mod few_points;
 mod isl;
 mod jscop;
 mod kernel;

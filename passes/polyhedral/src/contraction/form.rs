@@ -85,7 +85,7 @@ pub fn fixed_volume(dims: &[Dim]) -> Option<i64> {
 impl Dim {
     /// The range of `var` in `values`, whatever the variables in `all` are. `None` if it is not bounded.
     fn spanning(var: Var, values: &Formula, all: &[Var]) -> Result<Option<Self>> {
-        let values = values.of_one(var, &all);
+        let values = values.of_one(var, all);
         if !values.bounds(&[var])? {
             return Ok(None);
         }

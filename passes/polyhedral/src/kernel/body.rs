@@ -19,6 +19,9 @@ pub struct Body {
     pub order: Vec<Nest<usize>>,
 }
 
+/// An operand of a product, and the coordinates that only it follows.
+pub type Side<'a> = (&'a Access, Vec<Var>);
+
 /// A statement as seen from one point.
 #[derive(Clone)]
 pub struct Local {
@@ -50,11 +53,11 @@ impl Body {
     }
 
     /// A product is a loop with two operands that change along it, each of which is the same along some coordinate
-    /// that the other follows. Returns the two, each with those of the `coordinates` that only it follows.
+    /// that the other follows. Each side's are in the order of `coordinates`.
     ///
     /// What the statement computes does not matter: its points are independent whatever it does. But its accesses must
     /// all be certain, or its results could not stay in registers.
-    pub fn product_sides(&self, coordinates: &[Var]) -> Result<Option<[(&Access, Vec<Var>); 2]>> {
+    pub fn product_sides(&self, coordinates: &[Var]) -> Result<Option<[Side<'_>; 2]>> {
         for local in self.statements.iter().filter(|local| local.accesses.iter().all(Access::is_regular)) {
             let mut operands = Vec::new();
             for access in local.accesses.iter().filter(|access| !access.writes) {

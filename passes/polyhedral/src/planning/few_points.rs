@@ -5,11 +5,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use terrace_core::prelude::Ir;
 
-use crate::isl::{Formula, Result, Term};
+use super::PlannedNest;
+use super::orders::finish;
+use crate::isl::{Formula, Relation, Result, Term};
 use crate::kernel::{Body, Window};
-use crate::model::{self, Deal, Model, Statement, StatementId};
+use crate::model::{self, Deal, Model, SourceNest, Statement, StatementId};
 use crate::nest::Nest;
-use crate::planning::PlannedNest;
+use crate::refusal;
+use crate::schedule::Schedule;
 
 /// Up to this many points leave most of the device idle, so each is dealt out to this many lanes.
 const FEW_POINTS: f64 = 4096.0;
@@ -17,8 +20,31 @@ const LANES: i64 = 256;
 /// A lane takes this many taps of a lone loop in a row, so that it has a window too.
 const RUN: i64 = 32;
 
+/// The nest with a version for few points, if it needs one.
+pub fn in_two_versions(
+    ir: &Ir,
+    model: &mut Model,
+    nest: &PlannedNest,
+    schedule: impl Fn(&mut Model, SourceNest) -> refusal::Result<PlannedNest>,
+) -> refusal::Result<Option<PlannedNest>> {
+    let Some(versions) = versions(ir, model, nest)? else { return Ok(None) };
+    let (mut statements, mut kernels, mut live_in) = (Vec::new(), Schedule::new(), Vec::new());
+    for own in versions.into_iter().filter(|own| !own.is_empty()) {
+        let version = schedule(model, SourceNest { statements: own, ..nest.source.clone() })?;
+        // They are put together below, so their statements must stay in order.
+        if version.simpler_because.is_some() || version.source.statements != version.written {
+            return Ok(None);
+        }
+        statements.extend(version.written);
+        kernels.extend(version.schedule);
+        live_in.push(version.live_in);
+    }
+    let source = SourceNest { statements, ..nest.source.clone() };
+    Ok(Some(PlannedNest { written: nest.written.clone(), ..finish(model, source, kernels, Relation::union(live_in))? }))
+}
+
 /// The statements of the version for few points, whose reductions are split, and of the one for many.
-pub fn versions(ir: &Ir, model: &mut Model, nest: &PlannedNest) -> Result<Option<[Vec<StatementId>; 2]>> {
+fn versions(ir: &Ir, model: &mut Model, nest: &PlannedNest) -> Result<Option<[Vec<StatementId>; 2]>> {
     let Some((sums, few)) = long_window(model, nest)?.filter(|_| nest.source.results.is_empty()) else {
         return Ok(None);
     };
