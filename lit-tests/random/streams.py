@@ -192,7 +192,9 @@ class Streams(Generator):
                 point = row | {axis: variable}
                 total = self.update(point, element, op, totals[0])
                 seen = self.rng.choice([total, totals[0]])
-                self.store(self.term(point, element, seen) if self.chance(0.3) else seen, target.array, target.at(point))
+                self.store(
+                    self.term(point, element, seen) if self.chance(0.3) else seen, target.array, target.at(point)
+                )
                 return [total]
 
             if self.chance(0.6):
