@@ -26,3 +26,21 @@ func.func @flat(%n: index, %A: memref<?xf32>, %B: memref<?xf32>) {
   }
   return
 }
+
+func.func @ring(%n: index, %A: memref<?xf32>, %B: memref<?xf32>) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %last = arith.subi %n, %one : index
+  scf.for %i = %zero to %n step %one {
+    %next = arith.addi %i, %one : index
+    %right = arith.remsi %next, %n : index
+    %before = arith.subi %i, %one : index
+    %is_first = arith.cmpi eq, %i, %zero : index
+    %left = arith.select %is_first, %last, %before : index
+    %a = memref.load %A[%left] : memref<?xf32>
+    %b = memref.load %A[%right] : memref<?xf32>
+    %sum = arith.addf %a, %b : f32
+    memref.store %sum, %B[%i] : memref<?xf32>
+  }
+  return
+}

@@ -109,7 +109,10 @@ impl AffineToGpu {
         Ok(Options {
             offload: self.offload,
             choices,
-            assumptions: model::Assumptions { dereferenceable_args: self.assume_dereferenceable_args },
+            assumptions: model::Assumptions {
+                dereferenceable_args: self.assume_dereferenceable_args,
+                has_schedule_files: self.export_jscop.is_some() || self.import_jscop.is_some(),
+            },
             max_operations: self.max_operations,
             export: self.export_jscop.as_ref().map(Into::into),
             import: self.import_jscop.as_ref().map(Into::into),

@@ -40,8 +40,7 @@ impl<'a> Offloader<'a> {
     }
 
     pub fn run(&mut self, function: Op) -> Result<()> {
-        // A file of schedules describes the nests as they are written.
-        if self.options.export.is_none() && self.options.import.is_none() {
+        if !self.options.assumptions.has_schedule_files {
             crate::extrema::raise(self.ir, function);
         }
         let mut blocks = function.blocks(self.ir).rev().collect_vec();

@@ -21,6 +21,9 @@ const DEEPEST_NEST: usize = 16;
 pub struct Assumptions {
     /// A load from a function's argument may be hoisted out of the conditions that it is under.
     pub dereferenceable_args: bool,
+    /// Files of schedules are read or written. Their version fixes which nests they number and what they say of each,
+    /// so nothing is done that would see more.
+    pub has_schedule_files: bool,
 }
 
 /// The instances of the ops at one place in a nest.
@@ -49,7 +52,8 @@ pub struct Extractor<'a> {
 pub fn extract(ir: &Ir, model: &mut Model, op: Op, assumptions: Assumptions) -> Result<SourceNest> {
     let written = written_buffers(op, ir)?;
     let (runs, temporaries, recipes, recipe_of, defining_run) = Default::default();
-    let (indices, invalid) = (Indices::new(ir, model, op), Formula::never());
+    let (mut indices, invalid) = (Indices::new(ir, model, op), Formula::never());
+    indices.follows_choices = !assumptions.has_schedule_files;
     let mut extractor =
         Extractor { indices, assumptions, written, runs, temporaries, recipes, recipe_of, defining_run, invalid };
     let top = Context { iterators: Vec::new(), domain: Formula::always() };

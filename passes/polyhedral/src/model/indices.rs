@@ -146,6 +146,8 @@ pub struct Indices<'a> {
     pub parameters: IndexSet<Var>,
     /// The counter of each loop so far, with the iterations of that loop and of those around it.
     pub domains: Vec<(Var, Formula)>,
+    /// Whether an `arith.select`, or a remainder by a parameter, can be an index.
+    pub follows_choices: bool,
     known: FxHashMap<Value, Option<Index>>,
     depth: usize,
 }
@@ -162,6 +164,7 @@ impl<'a> Indices<'a> {
             hoistable,
             parameters,
             domains,
+            follows_choices: true,
             known,
             depth: 0,
         };
@@ -273,7 +276,7 @@ impl<'a> Indices<'a> {
             (arith::ShRSI::NAME, &[a, b]) => self.signed(a)?.divide(&power_of_two(b, ir)?, Term::floor_div),
             (arith::MinSI::NAME, &[a, b]) => self.signed(a)?.combine(&self.signed(b)?, Term::min),
             (arith::MaxSI::NAME, &[a, b]) => self.signed(a)?.combine(&self.signed(b)?, Term::max),
-            (arith::Select::NAME, &[condition, a, b]) => {
+            (arith::Select::NAME, &[condition, a, b]) if self.follows_choices => {
                 let (a, b, (holds, wraps)) = (self.signed(a)?, self.signed(b)?, self.condition(condition, 0)?);
                 let chosen = a.combine(&b, |a, b| either(&holds, a, b))?;
                 let is_simple = chosen.term.pieces().ok()? <= MOST_CHOICES;
@@ -306,7 +309,7 @@ impl<'a> Indices<'a> {
         let (a, n) = (&dividend.term, &divisor.term);
         let is_near = &(n * -1).below(a) & &a.below(&(n * 3));
         let mut around = self.domains.iter().filter(|(counter, _)| matches!(a.involves(*counter), Ok(true)));
-        let iterations = &around.next_back().filter(|_| divisor.is_invariant)?.1;
+        let iterations = &around.next_back().filter(|_| divisor.is_invariant && self.follows_choices)?.1;
         if !(iterations & &Term::from(TINY_DIVISOR).below(n)).implies(&is_near).ok()? {
             return None;
         }

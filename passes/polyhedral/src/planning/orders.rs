@@ -35,7 +35,7 @@ pub fn best(
         let schedule = schedule::with_isl(model, &source.statements, &dependences.direct)?;
         let schedule = schedule::with_steps_on_host(model, schedule, &dependences.direct)?;
         finish(model, source.clone(), schedule.clone(), dependences.live_in.clone())
-            .or_else(|why| in_less_memory(model, &source, schedule, dependences)?.ok_or(why))
+            .or_else(|why| in_less_memory(model, &source, schedule, dependences, options)?.ok_or(why))
     };
     attempt().or_else(|why| Ok(PlannedNest { simpler_because: Some(why), ..as_it_is(model, source, options)? }))
 }
@@ -46,11 +46,15 @@ fn in_less_memory(
     source: &SourceNest,
     schedule: Schedule,
     Dependences { direct, live_in }: Dependences,
+    options: &Options,
 ) -> Result<Option<PlannedNest>> {
     let results = source.results.iter().map(|&(_, home)| home).collect_vec();
     let oversized = temporaries::oversized(model, &schedule::fuse(model, schedule)?, &results)?;
     if let Some(swept) = schedule::with_swept_products(model, &source.statements, &direct, &oversized)? {
         return finish(model, source.clone(), swept, live_in).map(Some);
+    }
+    if options.assumptions.has_schedule_files {
+        return Ok(None);
     }
     let Some(Chunked { statements, chunked, counters }) = model::in_chunks(model, &source.statements, &oversized)?
     else {
