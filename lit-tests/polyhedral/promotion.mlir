@@ -151,3 +151,21 @@ func.func @written_first(%n: index, %A: memref<9xindex>) {
   }
   return
 }
+
+// A thread for each column would wait for one load at a time.
+// RUN: %check down_columns --arg 75 --arg 70 --arg random:75x70 --arg random:75x70 %on-device
+// CHECK-LABEL: in @down_columns: offloaded
+// CHECK: %X: shared memory for latency, tile 32x64
+func.func @down_columns(%m: index, %n: index, %X: memref<?x?xf32>, %Y: memref<?x?xf32>) {
+  affine.for %i = 1 to %m {
+    affine.for %j = 0 to %n {
+      %0 = affine.load %Y[%i - 1, %j] : memref<?x?xf32>
+      %1 = arith.constant 0.9 : f32
+      %2 = arith.mulf %0, %1 : f32
+      %3 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %4 = arith.addf %2, %3 : f32
+      affine.store %4, %Y[%i, %j] : memref<?x?xf32>
+    }
+  }
+  return
+}

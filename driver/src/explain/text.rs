@@ -92,7 +92,11 @@ pub fn home(memory: &Memory) -> String {
         Memory::Registers { copy_in, copy_out } => format!("registers{}", copies(copy_in, copy_out)),
         Memory::Shared { ref tile, ref buffer, benefit, double_buffered, copy_in, copy_out } => format!(
             "shared memory for {}, tile {} stored as {}{}{}",
-            if benefit == Benefit::Reuse { "reuse" } else { "coalescing" },
+            match benefit {
+                Benefit::Reuse => "reuse",
+                Benefit::Coalescing => "coalescing",
+                Benefit::Latency => "latency",
+            },
             sizes(tile),
             sizes(buffer),
             if double_buffered { ", double-buffered" } else { "" },

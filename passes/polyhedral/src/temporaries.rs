@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::isl::{Formula, Var};
+use crate::isl::{Formula, Term, Var};
 use crate::model::{Access, ArrayId, MOST_PRIVATE_ELEMENTS, Model, Origin, Statement, StatementId};
 use crate::nest::{self, Nest, Placed};
 use crate::refusal::{Refusal, Result};
@@ -12,6 +12,8 @@ use crate::schedule::{self, Kernel};
 
 /// A temporary of at most this many elements is allocated without further thought.
 const FEW_ELEMENTS: i64 = 1 << 20;
+/// By this much on each side, a padded copy may be larger than its array.
+const BORDER: i64 = 64;
 
 pub enum Storage {
     /// Each point has one copy, with which its iterations take turns.
@@ -129,8 +131,7 @@ fn storage(
 
     let (live, mut dims) = (launches(loops), Vec::new());
     for (dim, &var) in element.iter().enumerate() {
-        let others = element.iter().copied().filter(|&other| other != var).collect_vec();
-        if dim >= temporary.loops() || !live.exists(&others).determines(&[var])? {
+        if dim >= temporary.loops() || !live.of_one(var, &element).determines(&[var])? {
             dims.push(dim);
         }
     }
@@ -143,40 +144,55 @@ fn storage(
     {
         return Ok(Some(Storage::Device { dims }));
     }
-    // It is no larger than an array of the program if an element of that array tells which of its own is meant.
-    let is_real = |access: &Access| access.is_regular() && model.arrays[access.array].memref().is_some();
-    let mut covered = Formula::never();
+    let is_modest =
+        is_near_an_array(model, uses, (&element, loops), &live)? || is_one_for_an_element(model, statements, uses)?;
+    Ok(is_modest.then_some(Storage::Device { dims }))
+}
+
+fn is_real(model: &Model, access: &Access) -> bool {
+    access.is_regular() && model.arrays[access.array].memref().is_some()
+}
+
+/// Whether, but for a border, each `live` element has a use in which an element of the program tells which is meant.
+fn is_near_an_array(model: &Model, uses: &[Use], (element, loops): (&[Var], usize), live: &Formula) -> Result<bool> {
+    let (inner, mut told) = (Var::many(element.len()), Formula::never());
+    let is_near =
+        |(&own, &inner): (&Var, &Var)| Term::from(own).within(&(&Term::from(inner) + -BORDER), 2 * BORDER + 1);
+    let border = Formula::all(element.iter().zip(&inner).map(is_near));
     for one in uses {
-        for real in model.statements[one.id].accesses.iter().filter(|real| is_real(real)) {
+        for real in model.statements[one.id].accesses.iter().filter(|access| is_real(model, access)) {
             if one
-                .launches(model, &element, loops, &real.touches(&Var::many(real.subscripts.len())))
-                .determines(&element)?
+                .launches(model, element, loops, &real.touches(&Var::many(real.subscripts.len())))
+                .determines(element)?
             {
-                covered = &covered | &one.launches(model, &element, loops, &Formula::always());
+                told = &told | &(&one.launches(model, &inner, loops, &Formula::always()) & &border).exists(&inner);
+                if live.implies(&told)? {
+                    return Ok(true);
+                }
                 break;
             }
         }
-        if live.implies(&covered)? {
-            return Ok(Some(Storage::Device { dims }));
-        }
     }
-    // So is a scalar for each iteration of some loops, if such an element tells the iteration.
-    let counters = uses[0].iterators(model).get(..temporary.rank).filter(|_| temporary.is_scalar());
-    let Some(counters) = counters.filter(|counters| uses.iter().all(|one| one.iterators(model).starts_with(counters)))
-    else {
-        return Ok(None);
+    Ok(false)
+}
+
+/// Whether the uses are of a scalar for each iteration of some loops, which an element of the program tells apart.
+fn is_one_for_an_element(model: &Model, statements: &[StatementId], uses: &[Use]) -> Result<bool> {
+    let (first, temporary) = (uses[0].access, &model.arrays[uses[0].access.array]);
+    let Some(counters) = uses[0].iterators(model).get(..temporary.rank).filter(|_| temporary.is_scalar()) else {
+        return Ok(false);
     };
-    let is_own = Access::new(array, false, counters.iter().map(|&counter| counter.into()), temporary.loc);
-    if !uses.iter().map(|one| one.access.same_element(&is_own)).fold_ok(true, |all, same| all && same)? {
-        return Ok(None);
+    let own = Access::new(first.array, false, counters.iter().map(|&counter| counter.into()), first.loc);
+    if !uses.iter().map(|one| one.access.same_element(&own)).fold_ok(true, |all, same| all && same)? {
+        return Ok(false);
     }
-    for (id, real) in model.accesses(statements).filter(|(_, real)| is_real(real)) {
+    for (id, real) in model.accesses(statements).filter(|(_, access)| is_real(model, access)) {
         let Statement { iterators, domain, .. } = &model.statements[id];
         if let Some(inner) = iterators.strip_prefix(counters)
             && (domain & &real.touches(&Var::many(real.subscripts.len()))).exists(inner).determines(counters)?
         {
-            return Ok(Some(Storage::Device { dims }));
+            return Ok(true);
         }
     }
-    Ok(None)
+    Ok(false)
 }

@@ -82,6 +82,8 @@ pub struct SharedTile {
 pub enum Benefit {
     Reuse,
     Coalescing,
+    /// The loads of a whole strip are in flight together.
+    Latency,
 }
 
 /// All threads of a block take the same steps, so a barrier can stand between any two.

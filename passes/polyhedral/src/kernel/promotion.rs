@@ -172,11 +172,15 @@ impl Promotion<'_> {
         // a stencil whose tile is largely halo.
         let is_compact_stencil = elements.len() > 1 && most.saturating_add(most / 2) >= volume;
         let coalesces = scattered && most.saturating_mul(2) >= volume && row_bytes > SECTOR_BYTES / 4;
-        Ok(if is_reused && (in_loop || is_compact_stencil) {
-            Some(Benefit::Reuse)
-        } else {
-            coalesces.then_some(Benefit::Coalescing)
-        })
+        // One axis may have too few threads to keep the memory busy, if each waits for one load at a time.
+        let reads = group.references.iter().any(|&reference| !footprints.access(reference).writes);
+        let waits = self.scope.is_strip && mapping.axes.len() == 1 && reads && most.saturating_mul(2) >= volume;
+        let benefits = [
+            (is_reused && (in_loop || is_compact_stencil), Benefit::Reuse),
+            (coalesces, Benefit::Coalescing),
+            (waits, Benefit::Latency),
+        ];
+        Ok(benefits.into_iter().find_map(|(holds, benefit)| holds.then_some(benefit)))
     }
 }
 
