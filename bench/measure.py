@@ -88,6 +88,7 @@ def cpu(kernel: Kernel, libs: Path) -> tuple[float, Times] | None:
 def peer_calls(kernel: Kernel, args: Arguments) -> Iterator[tuple[str, Callable[[], Any], list[str]]]:
     """For each backend that can express the kernel: its name, a timed call, and the names it writes."""
     import peers
+    import unseen_peers  # noqa: F401
 
     if kernel.name not in peers.PEERS:
         return

@@ -128,7 +128,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tools = Toolchain(options.terrace, options.arch or found, Path(folder))
         for part, source in parts.items():
-            own = report(suite_rows([kernel for kernel in suite.kernels(source) if wanted(kernel.name)], tools, options))
+            own = report(
+                suite_rows([kernel for kernel in suite.kernels(source) if wanted(kernel.name)], tools, options)
+            )
             if options.save and own:
                 options.save.mkdir(parents=True, exist_ok=True)
                 save(own, options.save / f"{part}.csv")

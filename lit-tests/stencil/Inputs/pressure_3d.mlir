@@ -1,7 +1,4 @@
 // Damped Jacobi steps with a nineteen-point Laplacian and a right-hand side, copied back.
-// large: steps=40 l=400 m=480 n=600
-// medium: steps=20 l=200 m=240 n=300
-// small: steps=3 l=13 m=17 n=23
 func.func @pressure_3d(%steps: index, %l: index, %m: index, %n: index, %p: memref<?x?x?xf32>, %q: memref<?x?x?xf32>, %rhs: memref<?x?x?xf32>) {
   affine.for %t = 0 to %steps {
     affine.for %i = 1 to affine_map<()[s0] -> (s0 - 1)>()[%l] {

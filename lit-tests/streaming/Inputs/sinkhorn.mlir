@@ -1,7 +1,4 @@
 // Sinkhorn scaling of a kernel matrix: u = a / (K v) and v = b / (K^T u), again and again.
-// large: steps=20 m=16384 n=8192
-// medium: steps=20 m=4096 n=4096
-// small: steps=3 m=61 n=45
 func.func @sinkhorn(%steps: index, %m: index, %n: index, %K: memref<?x?xf32>, %a: memref<?xf32>, %b: memref<?xf32>, %u: memref<?xf32>, %v: memref<?xf32>) {
   affine.for %t = 0 to %steps {
     affine.for %i = 0 to %m {

@@ -1,7 +1,4 @@
 // Symmetric quantisation to 8 bits with a scale for each row, the sums of its columns, and the squared error.
-// large: m=32768 n=8192
-// medium: m=4096 n=4096
-// small: m=75 n=131
 func.func @quantise(%m: index, %n: index, %W: memref<?x?xf32>, %Q: memref<?x?xi8>, %scale: memref<?xf32>, %sums: memref<?xi32>, %error: memref<1xf32>) {
   affine.for %i = 0 to %m {
     %0 = arith.constant 1.0e-08 : f32

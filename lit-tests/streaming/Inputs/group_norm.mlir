@@ -1,7 +1,4 @@
 // Group normalisation and a SiLU, on images whose channels are split into groups.
-// large: batch=32 groups=32 members=10 pixels=4096
-// medium: batch=8 groups=32 members=10 pixels=1024
-// small: batch=2 groups=3 members=5 pixels=49
 func.func @group_norm(%batch: index, %groups: index, %members: index, %pixels: index, %X: memref<?x?x?x?xf16>, %gain: memref<?x?xf32>, %bias: memref<?x?xf32>, %Y: memref<?x?x?x?xf16>) {
   affine.for %b = 0 to %batch {
     affine.for %g = 0 to %groups {

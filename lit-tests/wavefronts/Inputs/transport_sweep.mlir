@@ -1,7 +1,4 @@
 // One angle of a discrete-ordinates transport sweep: each cell passes its outflow on through three faces.
-// large: l=384 m=384 n=384
-// medium: l=160 m=160 n=160
-// small: l=19 m=21 n=37
 func.func @transport_sweep(%l: index, %m: index, %n: index, %source: memref<?x?x?xf64>, %sigma: memref<?x?x?xf64>, %flux: memref<?x?x?xf64>, %west: memref<?x?xf64>, %south: memref<?x?xf64>, %top: memref<?x?xf64>) {
   affine.for %i = 0 to %l {
     affine.for %j = 0 to %m {

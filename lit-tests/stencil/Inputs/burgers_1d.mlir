@@ -1,7 +1,4 @@
 // Burgers' equation by Lax and Friedrichs, in two buffers that take turns, with an inflow and an outflow.
-// large: steps=201 n=30000000
-// medium: steps=51 n=8000000
-// small: steps=13 n=1033
 func.func @burgers_1d(%steps: index, %n: index, %u: memref<2x?xf64>, %inflow: memref<?xf64>) {
   affine.for %t = 0 to %steps {
     affine.for %i = 1 to affine_map<()[s0] -> (s0 - 1)>()[%n] {

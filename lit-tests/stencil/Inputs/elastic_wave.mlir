@@ -1,7 +1,4 @@
 // Elastic waves of fourth order: five fields updated in place, two coefficient arrays and a point source.
-// large: steps=50 m=6000 n=6000
-// medium: steps=20 m=2500 n=2500
-// small: steps=5 m=37 n=59
 func.func @elastic_wave(%steps: index, %m: index, %n: index, %vx: memref<?x?xf32>, %vy: memref<?x?xf32>, %sxx: memref<?x?xf32>, %syy: memref<?x?xf32>, %sxy: memref<?x?xf32>, %buoyancy: memref<?x?xf32>, %mu: memref<?x?xf32>, %pulse: memref<?xf32>) {
   affine.for %t = 0 to %steps {
     affine.for %i = 2 to affine_map<()[s0] -> (s0 - 2)>()[%m] {

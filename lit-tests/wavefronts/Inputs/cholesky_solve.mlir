@@ -1,8 +1,4 @@
 // Solves A x = b: factorises A = U' U column by column in its upper triangle, and substitutes both ways.
-// large: n=4096
-// medium: n=1500
-// small: n=69
-// dominant: A
 func.func @cholesky_solve(%n: index, %A: memref<?x?xf32>, %x: memref<?xf32>) {
   affine.for %j = 0 to %n {
     %d = memref.alloca() : memref<f32>
