@@ -1,9 +1,8 @@
-"""Prints the random program that has the given seed: a distortion of some classic kernel, for the CPU's strategies.
+"""Random distortions of classic kernels, for the CPU's strategies.
 
 Integers wrap, so their reductions are exact in any order. Floats have no `fastmath` flags, and so have to keep theirs.
 """
 
-import argparse
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -155,9 +154,3 @@ def generate(seed: int) -> str:
     kinds += [Classic.attention, Classic.recurrence, Classic.recurrence, Classic.passes, Classic.passes]
     kinds[seed % len(kinds)](program)
     return program.text()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    print(generate(parser.parse_args().seed), end="")

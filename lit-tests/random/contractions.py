@@ -1,9 +1,8 @@
-"""Prints the random contraction that has the given seed.
+"""Random contractions.
 
 Those with `fastmath` flags get small whole numbers, so that they too give the same bits on every target.
 """
 
-import argparse
 import math
 import random
 from collections.abc import Callable
@@ -221,9 +220,3 @@ def generate(seed: int) -> str:
         program.write()
         if sum(math.prod(array.sizes) for array in program.arrays) <= MOST_TRIPS // 4:
             return program.text()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    print(generate(parser.parse_args().seed))

@@ -17,6 +17,7 @@ from minimise import minimise
 
 TIME_LIMIT_SECONDS = 60
 OUT_OF_TIME = "out of time"
+ILLEGAL_SCHEDULE = "the schedule breaks a dependence"
 # The CPU's optimisations on programs of any size, with caches so small that these have several tiles: for each
 # target, how many threads there are, and the options.
 OPTIMISED = {
@@ -63,7 +64,7 @@ def run(text: str, target: str) -> subprocess.CompletedProcess[str]:
         )
         return done if done.returncode else run(done.stdout, "interp")
     name, _, variant = target.partition("-")
-    options = {"sim": ["--counters"], "cuda": ["--offload=always"]}.get(name, [])
+    options = {"sim": ["--counters", "--remarks"], "cuda": ["--offload=always"]}.get(name, [])
     command = ["terrace", "run", "-", "--target", name, *options, *VARIANTS.get(variant, "").split()]
     environment = dict(os.environ)
     if target in OPTIMISED:
@@ -104,8 +105,11 @@ def judge(text: str, targets: list[str]) -> Verdict:
         for listed in re.findall(r"remark: optimised for the CPU: (.*)", done.stderr):
             methods.update(re.sub(r" of [\dx]+|\d+ ", "", listed).split(", "))
         if done.returncode != 0:
-            error = done.stderr[max(done.stderr.find("error"), 0) :] if target in OPTIMISED else done.stderr
+            error = done.stderr[max(done.stderr.find("error"), 0) :]
             return Verdict(offloaded, target, error.strip() or f"exit status {done.returncode}")
+        # The nest then stays on the host and is right, but some step of the planning is not.
+        if ILLEGAL_SCHEDULE in done.stderr:
+            return Verdict(offloaded, target, ILLEGAL_SCHEDULE)
         if target == "interp":
             expected = done.stdout
         elif done.stdout != expected:
@@ -130,6 +134,7 @@ def main() -> int:
     parser.add_argument("--targets", nargs="+", default=["sim", "cpu"], choices=TARGETS)
     parser.add_argument("--generator", default="nests", help="the module in this folder that makes the programs")
     parser.add_argument("--strategy", nargs="+", default=[], help="count the programs in which a kernel gets each")
+    parser.add_argument("--show", type=int, metavar="SEED", help="only print this program")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument(
         "--failures", type=Path, help="a folder for failing programs; the first of each kind is minimised"
@@ -137,6 +142,9 @@ def main() -> int:
     arguments = parser.parse_args()
 
     generate = importlib.import_module(arguments.generator).generate
+    if arguments.show is not None:
+        print(generate(arguments.show))
+        return 0
     seeds = range(arguments.first, arguments.first + arguments.count)
     offloaded, failed, kinds, methods = 0, 0, set(), Counter[str]()
     with ThreadPoolExecutor(arguments.jobs) as pool:

@@ -1,6 +1,5 @@
-"""Prints the random affine program that has the given seed."""
+"""Random affine programs."""
 
-import argparse
 import math
 import random
 from collections.abc import Callable, Iterator
@@ -396,9 +395,3 @@ def generate(seed: int) -> str:
             kind()
         if sum(math.prod(array.sizes) for array in g.arrays) <= ELEMENTS:
             return g.text()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    print(generate(parser.parse_args().seed))

@@ -1,6 +1,5 @@
-"""Prints the random time loop around stencils that has the given seed."""
+"""Random time loops around stencils."""
 
-import argparse
 import itertools
 import random
 from collections.abc import Iterator, Sequence
@@ -351,9 +350,3 @@ def generate(seed: int) -> str:
         for _ in range(g.rng.choice([0, 0, 1, 2])):
             g.boundary(field)
     return g.text_with_attributes()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    print(generate(parser.parse_args().seed))

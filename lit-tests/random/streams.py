@@ -1,9 +1,8 @@
-"""Prints the random program of maps, transposes and reductions that has the given seed.
+"""Random programs of maps, transposes and reductions.
 
 Float sums may be reordered, so their terms are small whole numbers, which every order adds up exactly.
 """
 
-import argparse
 import math
 import random
 from collections.abc import Iterator
@@ -263,9 +262,3 @@ def generate(seed: int) -> str:
         g.lines = [line + f" {{{', '.join(chosen)}}}" * (line == "  }") for line in g.lines]
         if sum(math.prod(array.sizes) for array in g.arrays) <= ELEMENTS:
             return g.text()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    print(generate(parser.parse_args().seed))

@@ -1,6 +1,5 @@
-"""Prints the random recurrence, elimination or closure that has the given seed."""
+"""Random recurrences, eliminations and closures."""
 
-import argparse
 import random
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -234,9 +233,3 @@ def generate(seed: int) -> str:
     g = WavefrontGenerator(random.Random(seed))
     g.rng.choices([g.recurrence, g.elimination], [5, 6])[0]()
     return g.text()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed", type=int)
-    print(generate(parser.parse_args().seed))

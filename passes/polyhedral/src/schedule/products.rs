@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{Kernel, Launches, Schedule, band, inside_host_loops, kernel, with_isl};
 use crate::dependences::Accesses;
-use crate::isl::{Relation, Result, Var};
+use crate::isl::{Formula, Relation, Result, Var};
 use crate::kernel::Body;
 use crate::model::{ArrayId, Model, StatementId};
 use crate::nest::{self, Nest};
@@ -21,14 +21,15 @@ impl Kernel {
         deepest.saturating_sub(self.point.len() + host)
     }
 
-    /// The outermost loop that is around all the statements and in no coordinate, if there are more loops inside it.
-    fn outer_loop(&self, model: &Model, host: usize) -> Result<Option<Var>> {
-        if self.relay.is_some() || self.point.is_empty() || self.inner_loops(model, host) < 2 {
+    /// The outermost loop of a point, if it is around all the statements and there are more loops inside it.
+    fn outer_loop(&self, model: &Model, host: &[Var]) -> Result<Option<Var>> {
+        if self.relay.is_some() || self.point.is_empty() || self.inner_loops(model, host.len()) < 2 {
             return Ok(None);
         }
         for counter in common_loops(model, &self.ids()) {
-            let mut terms = self.statements.values().flat_map(|place| place.launch.iter().chain(&place.point));
-            if !terms.try_fold(false, |any, term| -> Result<_> { Ok(any || term.involves(counter)?) })? {
+            let values =
+                |&id: &StatementId| self.instances(model, id, host).of_one(counter, &model.statements[id].iterators);
+            if !Formula::any(self.statements.keys().map(values)).determines(&[counter])? {
                 return Ok(Some(counter));
             }
         }
@@ -38,7 +39,7 @@ impl Kernel {
     /// What the kernel would run if its outer loop were one more coordinate, the last, where that makes it a product.
     /// The loop then *sweeps* the rows of the product, as a search for the nearest point does.
     pub fn swept(&self, model: &Model, host: &[Var]) -> Result<Option<Body>> {
-        let Some(counter) = self.outer_loop(model, host.len())? else { return Ok(None) };
+        let Some(counter) = self.outer_loop(model, host)? else { return Ok(None) };
         let mut wider = self.clone();
         wider.point.push(Var::fresh());
         wider.statements.values_mut().for_each(|place| place.point.push(counter.into()));
@@ -94,7 +95,7 @@ pub(super) fn are_better_apart(model: &Model, parts: [&Kernel; 2], joined: &Kern
 pub fn with_steps_on_host(model: &Model, schedule: Schedule, dependences: &Relation) -> refusal::Result<Schedule> {
     let hoisted = |nest: Nest<Kernel>| -> refusal::Result<_> {
         let Nest::Leaf(whole) = &nest else { return Ok(nest) };
-        let Some(counter) = whole.outer_loop(model, 0)? else {
+        let Some(counter) = whole.outer_loop(model, &[])? else {
             return Ok(nest);
         };
         if whole.has_product(model, &[])? {
