@@ -4,9 +4,10 @@
 
 // Declared outside the nest, and read after it: the last iteration also stores its values.
 // RUN: %check outside --arg 37 --arg random:37x35 %on-device
+// RUN: %check outside --arg 37 --arg random:37x35 --threads 32 %on-device
 // RUN: %check outside --arg 0 --arg random:0x35
 // CHECK-LABEL: in @outside: offloaded
-// CHECK-NEXT: kernel: elementwise, tile 32x32
+// CHECK-NEXT: kernel: streaming
 // CHECK-NOT: kernel:
 func.func @outside(%n: index, %A: memref<?x35xi32>) -> (i32, i32) {
   %seven = arith.constant 7 : i32

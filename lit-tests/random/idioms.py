@@ -98,24 +98,31 @@ class Idiom(Contraction):
                 )
             self.store(self.apply("mul", self.load(result, [row, column]), self.constant(3)), result, [column, row])
 
+    def centre(self, array: Array, row: list[Index]) -> None:
+        """Takes the greatest element of a row from all of them."""
+        greatest = self.carry(
+            [self.columns], self.constant(0), "max", lambda: self.load(array, [*row, self.columns.index])
+        )
+        with self.over(self.columns) as [column]:
+            self.accumulate("sub", greatest, array, [*row, column])
+
     def recurrent(self) -> None:
         states, steps = self.array(3), self.loop([1, 2, 3])
         self.rows.count, self.columns.count = min(self.rows.count, 33), min(self.columns.count, 33)
         self.terms.count, self.terms.start = self.columns.count, self.columns.start
-        with self.over(*self.rng.sample([steps, self.rows], 2), self.columns):
-            step, row, column = steps.index, self.rows.index, self.columns.index
+        with self.over(*self.rng.sample([steps, self.rows], 2)):
+            step, row = steps.index, self.rows.index
+            with self.over(self.columns) as [column]:
 
-            def term() -> str:
-                return self.apply(
-                    "mul", self.load(states, [step, row, self.terms.index]), self.operand(self.terms.index, column)
-                )
+                def term() -> str:
+                    state = self.load(states, [step, row, self.terms.index])
+                    return self.apply("mul", state, self.operand(self.terms.index, column))
 
-            total = self.carry([self.terms], self.constant(0), "add", term)
-            self.store(
-                self.apply("max", self.apply("min", total, self.constant(3)), self.constant(-3)),
-                states,
-                [step + 1, row, column],
-            )
+                total = self.carry([self.terms], self.constant(0), "add", term)
+                bounded = self.apply("max", self.apply("min", total, self.constant(3)), self.constant(-3))
+                self.store(bounded, states, [step + 1, row, column])
+            if self.chance(0.5):
+                self.centre(states, [step + 1, row])
 
     def scratch(self) -> None:
         """Each row fills one buffer and then reads it, maybe with an element that an earlier row has left there."""
@@ -141,6 +148,8 @@ class Idiom(Contraction):
         with self.over(batch, self.rows) as place:
             with self.over(self.columns) as [column]:
                 self.store(self.apply("max", self.product(place, column), self.constant(0)), buffer, [column])
+            if self.chance(0.6):
+                self.centre(buffer, [])
             with self.over(self.loop([2, 9])) as [output], self.over(self.columns) as [column]:
                 term = self.apply("mul", self.load(buffer, [column]), self.operand(column, output))
                 self.accumulate("add", term, result, [*place, output])

@@ -181,6 +181,40 @@ class Streams(Generator):
                 self.store(self.term(point, element, *results), outputs[1].array, outputs[1].at(point))
         self.fields += outputs
 
+    def product(self, point: dict[int, Index], element: str, depth: Index, *using: str) -> str:
+        """Each factor follows one side of the box, so no access is new in every iteration."""
+
+        def body(variable: Index, totals: list[str]) -> list[str]:
+            sides = ([point[axis] for axis in side] + [variable] for side in (self.kept, self.others))
+            factors = [self.load(self.argument(element, len(side)), side) for side in sides]
+            return [scalars.binary(self, element, totals[0], scalars.binary(self, element, *factors))]
+
+        return self.reduce(depth, element, [*using, self.whole(element)][:1], body)[0]
+
+    def scratch(self) -> None:
+        """Each row fills one buffer, maybe with a product, and then reduces it and reads it again."""
+        element, has_product = self.number(), self.chance(0.5)
+        output, depth = self.field(self.all, element), self.size(self.rng.choice([0, 2, 3]))
+        buffer = self.field(self.rng.choice([self.others] * 3 + [self.kept[:1] + self.others]), element)
+        with self.over(self.kept) as row:
+            with self.over(self.others, row) as point:
+                value = self.product(point, element, depth) if has_product else self.term(point, element)
+                self.store(value, buffer.array, buffer.at(point))
+            outer, self.fields = self.fields, [buffer]
+            results = [
+                self.carried(row, self.others, element, self.operator(element), self.whole(element))
+                for _ in range(self.rng.choice([0, 1, 1, 2]))
+            ]
+            self.fields = outer
+            with self.over(self.others, row) as point:
+                last = self.others[-1]
+                moved = point | {last: point[last] + self.rng.choice([0] * 6 + [1])}
+                value = self.term(point, element, self.load(buffer.array, buffer.at(moved)), *results)
+                if has_product and self.chance(0.3):
+                    value = self.product(point, element, depth, value)
+                self.store(value, output.array, output.at(point))
+        self.fields += [buffer, output]
+
     def scan(self) -> None:
         """Running results along an axis, which a value or the output itself carries."""
         element, axis = self.number(), self.all[-1] if self.chance(0.9) else self.rng.choice(self.all)
@@ -196,7 +230,14 @@ class Streams(Generator):
                 )
                 return [total]
 
-            if self.chance(0.6):
+            if self.chance(0.25):
+                home = self.field(list(row), element)
+                self.store(self.whole(element), home.array, home.at(row))
+                with self.loop(self.box[axis]) as variable:
+                    point, total = row | {axis: variable}, self.load(home.array, home.at(row))
+                    self.store(self.update(point, element, op, total), home.array, home.at(row))
+                    self.store(self.load(home.array, home.at(row)), target.array, target.at(point))
+            elif self.chance(0.6):
                 self.reduce(self.box[axis], element, [self.whole(element)], step)
             else:
                 self.store(self.whole(element), target.array, target.at(row | {axis: Index.of(0)}))
@@ -248,9 +289,9 @@ def generate(seed: int) -> str:
     rng = random.Random(seed)
     while True:
         g = Streams(rng)
-        kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours, g.scan, g.records]
+        kinds = [g.mapping, g.reduction, g.selection, g.normalisation, g.neighbours, g.scan, g.records, g.scratch]
         with g.nest([g.size(3)] * g.chance(0.15)) as g.step:
-            weights = [3, 4, 1.5, 3, 0, 0, 0] if g.is_spread else [5, 6, 1.5, 3, 1, 2.5, 2]
+            weights = [3, 4, 1.5, 3, 0, 0, 0, 1] if g.is_spread else [5, 6, 1.5, 3, 1, 2.5, 2, 2.5]
             chosen_kinds = rng.choices(kinds, weights, k=rng.choice([1, 2, 2, 3, 3, 4, 6]))
             for kind in [g.normalisation] * g.is_spread + chosen_kinds[g.is_spread :]:
                 kind()

@@ -102,3 +102,26 @@ func.func @areas(%m: index, %n: index, %X: memref<?x?xi64>) {
   }
   return
 }
+
+// An array holds the running sum, and ends with each row's total.
+// RUN: %check in_array --arg 8 --arg 1024 --arg=random:{8x1024,8,8x1024} %traffic 32768 launches=1 loads=1 stores=1.01
+// RUN: %check in_array --arg 37 --arg 11 --arg=random:{37x11,37,37x11} %on-device
+// RUN: %check in_array --arg 3 --arg 0 --arg=random:{3x0,3,3x0} %on-device
+// CHECK-LABEL: in @in_array: offloaded
+// CHECK-NEXT: kernel: streaming
+// CHECK: scans each row
+func.func @in_array(%m: index, %n: index, %X: memref<?x?xf32>, %S: memref<?xf32>, %Y: memref<?x?xf32>) {
+  affine.for %i = 0 to %m {
+    %0 = arith.constant 0.0 : f32
+    affine.store %0, %S[%i] : memref<?xf32>
+    affine.for %j = 0 to %n {
+      %1 = affine.load %S[%i] : memref<?xf32>
+      %2 = affine.load %X[%i, %j] : memref<?x?xf32>
+      %3 = arith.addf %1, %2 fastmath<reassoc> : f32
+      affine.store %3, %S[%i] : memref<?xf32>
+      %4 = affine.load %S[%i] : memref<?xf32>
+      affine.store %4, %Y[%i, %j] : memref<?x?xf32>
+    }
+  }
+  return
+}

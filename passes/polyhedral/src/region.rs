@@ -15,6 +15,7 @@ use crate::planning::PlannedNest;
 use crate::refusal::Result;
 use crate::schedule::{self, Schedule};
 use crate::scheme::{self, Offer, Scheme, Taken};
+use crate::streaming;
 use crate::temporaries::{self, Storage};
 use crate::transfers::{self, Check, Transfer};
 
@@ -123,10 +124,16 @@ impl Kernels {
         temporaries: &mut BTreeMap<ArrayId, Storage>,
     ) -> Result<Self> {
         isl::budget(budget.saturating_mul(nests.len() as u64));
-        let schedule = schedule::fuse(model, nests.iter().flat_map(|nest| nest.schedule.clone()).collect())?;
+        let mut schedule = schedule::fuse(model, nests.iter().flat_map(|nest| nest.schedule.clone()).collect())?;
         check_in_parts(model, nests, &schedule)?;
         let results = nests.iter().flat_map(PlannedNest::results).collect_vec();
-        temporaries.extend(temporaries::place(model, &schedule, &results)?);
+        let mut storage = temporaries::place(model, &schedule, &results)?;
+        if let Some(streamed) = streaming::with_relays(Offer { ir, model, before: &[], nests, choices }, &schedule)
+            && let Ok(homes) = temporaries::place(model, &streamed, &results)
+        {
+            (schedule, storage) = (streamed, homes);
+        }
+        temporaries.extend(storage);
 
         let mut plans = Vec::new();
         for placed in nest::placed(&schedule).into_iter().filter(|placed| placed.leaf.relay.is_none()) {

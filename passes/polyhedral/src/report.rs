@@ -155,8 +155,12 @@ impl NestReport {
             for placed in nest::placed(&kernels.schedule) {
                 let owners = placed.leaf.ids().into_iter().map(|id| nest_of(&region.nests, id)).dedup().collect_vec();
                 if let Some(relay) = &placed.leaf.relay {
-                    let described = relay.scheme.describe(model, &name).into_iter().filter(|_| owners == [index]);
-                    report.kernels.extend(described.update(|kernel| kernel.host_loops += placed.loops.len()));
+                    let described = relay.scheme.describe(model, &name).into_iter().filter(|_| owners.contains(&index));
+                    report.kernels.extend(described.map(|kernel| KernelReport {
+                        host_loops: kernel.host_loops + placed.loops.len(),
+                        fused_with: others(&owners),
+                        ..kernel
+                    }));
                 } else if let Some(plan) = plans.next().filter(|_| owners.contains(&index)) {
                     let kernel = match plan {
                         KernelPlan::Points(plan) => describe(ir, model, region, plan),

@@ -356,6 +356,24 @@ impl Access {
 }
 
 impl Statement {
+    /// Makes each instance go on with the work of `next`.
+    pub fn append(&mut self, next: &Self) {
+        for mut action in next.actions.iter().cloned() {
+            match &mut action {
+                Action::Load { access, .. }
+                | Action::Store { access, .. }
+                | Action::StoreIf { access, .. }
+                | Action::Initialise { access, .. }
+                | Action::Accumulate { access, .. }
+                | Action::Op { access, .. } => *access += self.accesses.len(),
+                Action::Index { .. } | Action::Copy { .. } => {}
+            }
+            self.actions.push(action);
+        }
+        self.accesses.extend_from_slice(&next.accesses);
+        self.speculatable &= next.speculatable;
+    }
+
     /// The statement with each variable replaced by its value, but in the list of iterators.
     pub fn substitute(&self, values: &[(Var, Term)]) -> Self {
         let action = |action: &Action| match action {

@@ -38,8 +38,8 @@ pub struct Kernel {
     pub relay: Option<Rc<Relay>>,
 }
 
-/// Runs a kernel that has one point with many blocks, which wait for each other. It answers for the order within the
-/// launch, and finds the host's counters bound.
+/// Runs a kernel that has one point with many blocks, which wait for each other or come in several launches. It answers
+/// for the order within the kernel, and finds the host's counters bound.
 pub struct Relay {
     pub scheme: Box<dyn Scheme>,
     /// The temporaries that it keeps in registers. The others need device memory.
@@ -105,6 +105,12 @@ fn kernel(launches: &Launches, statements: &[StatementId], point: impl Fn(Statem
     let statements: BTreeMap<_, _> = statements.iter().map(place).collect();
     let rank = statements.values().next().map_or(0, |place| place.point.len());
     Nest::Leaf(Kernel { statements, point: Var::many(rank), relay: None })
+}
+
+/// A kernel that `relay` runs, of statements that each have these iterations of the host's loops.
+pub fn relay(launches: impl Iterator<Item = (StatementId, Vec<Term>)>, relay: Relay) -> Nest<Kernel> {
+    let statements = launches.map(|(id, launch)| (id, Place { launch, point: Vec::new() })).collect();
+    Nest::Leaf(Kernel { statements, point: Vec::new(), relay: Some(Rc::new(relay)) })
 }
 
 /// One thread that runs `statements`.

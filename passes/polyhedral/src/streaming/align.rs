@@ -4,14 +4,17 @@ use itertools::Itertools;
 
 use super::space::{Axis, Space};
 use crate::isl::{Formula, Result, Term, Var};
-use crate::model::{Access, Model, Statement, StatementId};
+use crate::model::{Access, ArrayId, Model, Statement, StatementId};
 
 /// The most by which the bounds of two loops may differ if they are to become one axis.
 const MOST_RAGGED: i64 = 8;
 
 /// A statement whose loops fill a box, or much of one.
+#[derive(Clone)]
 pub struct Boxed {
     pub id: StatementId,
+    /// The later statements that it stands for too.
+    pub joined: Vec<StatementId>,
     pub statement: Statement,
     /// Its loops inside those of the host.
     loops: Vec<Axis>,
@@ -19,13 +22,15 @@ pub struct Boxed {
     follows: Vec<Vec<Option<usize>>>,
     /// The accesses that touch another element in every instance.
     streams: Vec<usize>,
+    /// The temporaries that other kernels use too, and so are in memory as the program's arrays are.
+    pub homed: Vec<ArrayId>,
 }
 
 impl Boxed {
     /// `statement` is the one with this id, or a copy of it. `None` as well for a contraction or the like, which does
     /// more work than it touches memory.
     pub fn of(id: StatementId, statement: Statement, host_loops: usize) -> Result<Option<Self>> {
-        let (own, domain) = (&statement.iterators[host_loops..], &statement.domain);
+        let ((host, own), domain) = (statement.iterators.split_at(host_loops), &statement.domain);
         let (mut follows, mut streams) = (Vec::new(), Vec::new());
         for (index, access) in statement.accesses.iter().enumerate() {
             let involved = |subscript: &Option<Term>| -> Result<Vec<usize>> {
@@ -43,17 +48,41 @@ impl Boxed {
         if own.len() > 1 && streams.is_empty() || domain.has_strides()? {
             return Ok(None);
         }
-        let loops: Option<_> = own.iter().map(|&var| range(domain, var, own)).try_collect()?;
-        Ok(loops.map(|loops| Self { id, statement, loops, follows, streams }))
+        let loops: Option<_> = own.iter().map(|&var| range(domain, var, host, own)).try_collect()?;
+        Ok(loops.map(|loops| Self { id, joined: Vec::new(), statement, loops, follows, streams, homed: Vec::new() }))
+    }
+
+    /// Neighbours as one statement, if they have the same instances and none is unrolled.
+    pub fn joined(model: &Model, all: &[Self], host_loops: usize) -> Result<Option<Self>> {
+        let [first, rest @ ..] = all else { return Ok(None) };
+        if rest.is_empty() {
+            return Ok(Some(first.clone()));
+        }
+        let mut whole = model.statements[first.id].clone();
+        for Self { statement, .. } in rest {
+            if statement.iterators != whole.iterators
+                || !statement.domain.implies(&whole.domain)?
+                || !whole.domain.implies(&statement.domain)?
+            {
+                return Ok(None);
+            }
+            whole.append(statement);
+        }
+        let joined = rest.iter().map(|one| one.id).collect();
+        Ok(Self::of(first.id, whole, host_loops)?.map(|whole| Self { joined, ..whole }))
     }
 
     pub fn depth(&self) -> usize {
         self.loops.len()
     }
 
+    fn is_in_memory(&self, model: &Model, access: &Access) -> bool {
+        model.arrays[access.array].memref().is_some() || self.homed.contains(&access.array)
+    }
+
     fn streamed_arrays<'s>(&'s self, model: &'s Model) -> impl Iterator<Item = (usize, &'s Access)> {
         let accesses = self.streams.iter().map(|&index| (index, &self.statement.accesses[index]));
-        accesses.filter(|(_, access)| model.arrays[access.array].memref().is_some())
+        accesses.filter(|(_, access)| self.is_in_memory(model, access))
     }
 
     /// The loop along which most of its traffic is contiguous. A read is turned round more cheaply than a write.
@@ -81,7 +110,7 @@ impl Boxed {
 }
 
 /// The range of a loop, if some iteration of the others runs all of it: a band would leave most of its box idle.
-fn range(domain: &Formula, var: Var, own: &[Var]) -> Result<Option<Axis>> {
+fn range(domain: &Formula, var: Var, host: &[Var], own: &[Var]) -> Result<Option<Axis>> {
     let values = domain.exists(&own.iter().copied().filter(|&other| other != var).collect_vec());
     if !values.bounds(&[var])? {
         return Ok(None);
@@ -89,7 +118,10 @@ fn range(domain: &Formula, var: Var, own: &[Var]) -> Result<Option<Axis>> {
     let runs = values.exists(&[var]);
     let [first, last] = [values.minimum(var), values.maximum(var)].map(|bound| bound.given(&runs));
     for bound in [&first, &last] {
-        if bound.pieces()? != 1 || !Formula::always().implies(&bound.defined())? {
+        // The last of the host's chunks may be short.
+        if bound.pieces()? > 1 + usize::from(bound.involves_any(host)?)
+            || !Formula::always().implies(&bound.defined())?
+        {
             return Ok(None);
         }
     }
@@ -126,7 +158,8 @@ pub fn align(model: &Model, statements: &[Boxed], known: &Formula) -> Result<(Sp
         let iterators = placed.iter().map(|&axis| lined.axes[axis].var).collect_vec();
         let Boxed { statement, loops, .. } = &statements[*index];
         let values = loops.iter().zip(&iterators).map(|(own, &axis)| (own.var, axis.into())).collect_vec();
-        renamed.push(Statement { iterators, ..statement.substitute(&values) });
+        let statement = Statement { iterators, ..statement.substitute(&values) };
+        renamed.push(lined.pinned(&statement, &renamed).unwrap_or(statement));
     }
     let mut rows = None;
     for (index, statement) in renamed.iter().enumerate() {
@@ -179,10 +212,34 @@ impl Lined<'_> {
         Some(())
     }
 
+    /// A statement that reads a slice of what an `earlier` one wrote to a temporary, such as the last row, as one that
+    /// runs at the points of that slice.
+    fn pinned(&self, statement: &Statement, earlier: &[Statement]) -> Option<Statement> {
+        let is_temporary = |read: &Access| !read.writes && self.model.arrays[read.array].memref().is_none();
+        let position = statement.accesses.iter().positions(is_temporary).exactly_one().ok()?;
+        let is_source = |write: &&Access| write.writes && write.array == statement.accesses[position].array;
+        let write = earlier.iter().flat_map(|other| &other.accesses).rfind(is_source)?;
+        let mut pinned = statement.clone();
+        for axis in self.axes.iter().filter(|axis| !statement.iterators.contains(&axis.var)) {
+            let own = Term::from(axis.var);
+            let dim = write
+                .subscripts
+                .iter()
+                .position(|at| at.as_ref().is_some_and(|at| at.same_as(&own).unwrap_or(false)))?;
+            let slice = pinned.accesses[position].subscripts[dim].replace(own.clone())?;
+            pinned.domain = Some(&pinned.domain & &own.equals(&slice))
+                .filter(|all| all.implies(&axis.within(0)).unwrap_or(false))?;
+            pinned.iterators.push(axis.var);
+        }
+        let writes = pinned.accesses.iter_mut().filter(|access| access.writes);
+        writes.for_each(|write| _ = write.only.get_or_insert_with(Formula::always));
+        (pinned.iterators.len() > statement.iterators.len()).then_some(pinned)
+    }
+
     /// Makes the axes of the statement, and those of all that it writes, the rows or the columns or both or neither.
     fn constrain(&self, statement: &Statement, rows: &mut Option<Vec<bool>>) -> Option<()> {
         let mut sets = vec![self.axes.iter().map(|axis| statement.iterators.contains(&axis.var)).collect_vec()];
-        for access in statement.accesses.iter().filter(|access| access.writes) {
+        for access in statement.accesses.iter().filter(|access| access.writes && access.only.is_none()) {
             sets.push(self.axes.iter().map(|axis| access.involves_any(&[axis.var])).try_collect().ok()?);
         }
         let mut sides = sets.into_iter().filter(|set| !set.iter().all_equal());
@@ -202,8 +259,11 @@ impl Lined<'_> {
     ) -> Result<Space> {
         let accesses = || statements.iter().flat_map(|statement| &statement.accesses);
         let (mut turned, mut has_neighbours) = (None, false);
-        for access in accesses().filter(|access| self.model.arrays[access.array].memref().is_some()) {
-            for (index, axis) in self.axes.iter().enumerate().filter(|&(index, _)| index != self.contiguous) {
+        for access in accesses() {
+            let is_in_memory = self.statements[anchor].is_in_memory(self.model, access);
+            for (index, axis) in
+                self.axes.iter().enumerate().filter(|&(index, _)| is_in_memory && index != self.contiguous)
+            {
                 if access.is_contiguous_along(axis.var)? && access.involves_any(&[self.axes[self.contiguous].var])? {
                     turned = Some(index);
                 }

@@ -1,8 +1,9 @@
 //! Follows what the statements of a group leave in memory, so that a load becomes the value that was stored.
 //!
 //! This is where fusion is proved. All accesses to a written element have the same subscripts, and these determine the
-//! point, so every dependence stays at one point, one row or one column. The one exception is a read of a neighbour's
-//! value, which is computed again from inputs that the group does not write.
+//! point, so every dependence stays at one point, one row or one column. There are two exceptions. A neighbour's value
+//! is computed again, from inputs that the group does not write. And the last values of a scratch array are stored by
+//! one point each, to elements that the group does not otherwise touch.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -25,12 +26,15 @@ pub struct Cells<'a> {
     /// Whether a neighbour's value is computed again.
     pub recomputes: bool,
     reads: Vec<Element>,
+    /// The elements that have got their last values.
+    closed: Vec<Element>,
     loads: Vec<NodeId>,
 }
 
 impl<'a> Cells<'a> {
     pub fn new(model: &'a Model, space: &'a Space) -> Self {
-        Self { model, space, graph: Graph::default(), recomputes: false, reads: Vec::new(), loads: Vec::new() }
+        let (graph, reads, closed, loads) = Default::default();
+        Self { model, space, graph, recomputes: false, reads, closed, loads }
     }
 
     pub fn level(&self, access: &Access) -> Option<Level> {
@@ -40,7 +44,7 @@ impl<'a> Cells<'a> {
     /// What the element holds at the points of `domain`. Unless the source `is_certain` to read it there, it must be
     /// one that is touched anyway.
     pub fn read(&mut self, element: &Element, domain: &Formula, is_certain: bool) -> Option<NodeId> {
-        let level = self.level(&element.access)?;
+        let level = self.level(&element.access).filter(|_| !self.meets(element, &self.closed))?;
         let needed = self.space.project(domain, level);
         let stores = &self.graph.stores;
         if stores.iter().any(|store| store.only_if.is_some() && store.element.array() == element.array()) {
@@ -76,7 +80,7 @@ impl<'a> Cells<'a> {
     }
 
     pub fn write(&mut self, element: &Element, value: NodeId, only_if: Option<NodeId>, domain: &Formula) -> Option<()> {
-        let level = self.level(&element.access)?;
+        let level = self.level(&element.access).filter(|_| !self.meets(element, &self.closed))?;
         let mut others = self.reads.iter().chain(self.graph.stores.iter().map(|store| &store.element));
         if !element.is_known() || others.any(|other| other.may_cross(element, self.space)) {
             return None;
@@ -101,6 +105,23 @@ impl<'a> Cells<'a> {
         Some(())
     }
 
+    /// A write that only the points `written` of a level make, each to an element of its own.
+    pub fn write_last(&mut self, element: &Element, value: NodeId, level: Level, written: &Formula) -> Option<()> {
+        let element = Element { access: Access { only: None, ..element.access.clone() }, ..element.clone() };
+        let touched = written & &element.access.touches(&Var::many(element.subscripts.len()));
+        let others = self.reads.iter().chain(self.graph.stores.iter().map(|store| &store.element));
+        if self.meets(&element, others) || !touched.determines(&self.space.vars(level)).ok()? {
+            return None;
+        }
+        self.closed.push(element.clone());
+        self.graph.stores.push(Store { element, level, value, written: written.clone(), only_if: None, reload: None });
+        Some(())
+    }
+
+    fn meets<'e>(&self, element: &Element, others: impl IntoIterator<Item = &'e Element>) -> bool {
+        others.into_iter().any(|other| other.is(element) || other.may_cross(element, self.space))
+    }
+
     /// Whether the element is within a shape that the array's type gives.
     pub fn surely_exists(&self, element: &Element) -> bool {
         let Origin::Memref { shape, .. } = &self.model.arrays[element.array()].origin else { return false };
@@ -111,8 +132,7 @@ impl<'a> Cells<'a> {
 
     fn note_unwritten(&mut self, element: &Element) -> Option<()> {
         self.reads.push(element.clone());
-        let clashes = |store: &Store| store.element.may_cross(element, self.space) || store.element.is(element);
-        (!self.graph.stores.iter().any(clashes)).then_some(())
+        (!self.meets(element, self.graph.stores.iter().map(|store| &store.element))).then_some(())
     }
 
     /// What the element held before the group.

@@ -83,7 +83,8 @@ impl Group {
         let Cells { graph, recomputes, .. } = cells;
         let deepest = statements.iter().rev().max_by_key(|statement| statement.iterators.len());
         let loc = deepest.and_then(|statement| statement.accesses.last()).map_or(Loc::UNKNOWN, |access| access.loc);
-        Ok(Self { statements: boxed.iter().map(|one| one.id).dedup().collect(), space, graph, recomputes, loc })
+        let statements = boxed.iter().flat_map(|one| [&[one.id], &one.joined[..]].concat()).dedup().collect();
+        Ok(Self { statements, space, graph, recomputes, loc })
     }
 
     /// Drops the stores that nothing will read, and lets later launches load what the others leave.

@@ -8,6 +8,8 @@
 //! | Order those | `stages` | launches, and passes over a row within each |
 //! | Deal out the points | `needs`, `shape`, `versions` | a few versions, for short rows, long ones and few |
 //! | Emit | `emit` | the launches |
+//!
+//! Of a nest that is not taken whole, `relays` offers the same steps the kernels between its products.
 
 mod align;
 mod cells;
@@ -18,6 +20,7 @@ mod graph;
 mod group;
 mod needs;
 mod read;
+mod relays;
 mod shape;
 mod space;
 mod stages;
@@ -39,6 +42,7 @@ use crate::scheme::{Offer, Taken};
 use align::Boxed;
 use graph::{Element, Reduction, Store};
 use group::Group;
+pub use relays::with_relays;
 use space::Level;
 use versions::Plan;
 
@@ -48,6 +52,8 @@ const LEAST_POINTS: i64 = 1 << 12;
 const MOST_NESTS: usize = 24;
 
 pub struct Streaming {
+    /// For a relay, each loop of the source that the host runs around it, and the host's counter.
+    counters: Vec<(Var, Var)>,
     /// The counter of a loop that the host runs around all groups, and its values.
     host_loop: Option<(Var, Formula)>,
     plans: Vec<Plan>,
@@ -70,13 +76,14 @@ pub fn recognise(offer: Offer) -> Result<Option<Taken>> {
 /// Whether the nest would be taken for its reductions, even if it has no parallel loop.
 pub fn reduces(ir: &Ir, model: &Model, nest: &PlannedNest, choices: &Choices) -> Result<bool> {
     let (nests, choices) = (std::slice::from_ref(nest), std::slice::from_ref(choices));
-    let is_long = |group: &Group| {
-        let points = |reduction: &Reduction| group.space.count(reduction.from);
-        group.graph.reductions.iter().any(|reduction| points(reduction).is_none_or(|points| points > SHORT_LOOP))
-    };
     Ok(!nest.is_imported
         && find(Offer { ir, model, before: &[], nests, choices })?
-            .is_some_and(|found| found.groups.iter().any(is_long)))
+            .is_some_and(|found| found.groups.iter().any(reduces_much)))
+}
+
+fn reduces_much(group: &Group) -> bool {
+    let points = |reduction: &Reduction| group.space.count(reduction.from);
+    group.graph.reductions.iter().any(|reduction| points(reduction).is_none_or(|points| points > SHORT_LOOP))
 }
 
 fn find(offer: Offer) -> Result<Option<Found>> {
@@ -141,22 +148,28 @@ fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
     }
 }
 
-/// The statements of a nest, if within `host_loops` loops each may run to its end before the next starts.
+/// The statements of a nest, if within `host_loops` loops each may run to its end before the next starts. Those of
+/// one loop body that may not, as when one updates a running sum and the next stores it, become one.
 fn distributed(ir: &Ir, model: &Model, ids: &[StatementId], host_loops: usize) -> Result<Option<Vec<Boxed>>> {
     let Some(boxed) = unroll::boxed(ir, model, ids, host_loops)? else { return Ok(None) };
     let iteration = model.iteration(ids, &model.statements[ids[0]].iterators[..host_loops]);
     let written = model.accesses(ids).filter(|(_, access)| access.writes).map(|(_, access)| access.array);
+    let mut cycles = Vec::new();
     for array in written.unique().filter(|_| ids.len() > 1) {
         let conflicts = Accesses::selected(model, ids, |access| access.array == array).conflicts();
         for (from, to) in conflicts.together_in(&iteration).edges()?.into_iter().filter(|(from, to)| from > to) {
             // Two updates of one accumulator may change places.
             let [a, b] = [from, to].map(|id| Update::of(ir, &model.statements[id], array));
             if !a?.zip(b?).is_some_and(|(a, b)| a.operation == b.operation && a.operation.may_reorder) {
-                return Ok(None);
+                if model.statements[from].iterators != model.statements[to].iterators {
+                    return Ok(None);
+                }
+                cycles.push(to..=from);
             }
         }
     }
-    Ok(Some(boxed))
+    let is_tied = |a: &Boxed, b: &Boxed| cycles.iter().any(|cycle| cycle.contains(&a.id) && cycle.contains(&b.id));
+    boxed.chunk_by(is_tied).map(|tied| Boxed::joined(model, tied, host_loops)).collect()
 }
 
 /// Whether `nest` only sets up or finishes the results of another, whose kernel will do that for nothing.
@@ -208,8 +221,12 @@ fn suitable_groups(
         };
         let is_map = graph.reductions.is_empty() && !group.recomputes;
         let window = space.window(Level::ELEMENT);
-        let is_ragged =
-            |store: &Store| store.level == Level::ELEMENT && !window.implies(&store.written).unwrap_or(false);
+        let is_ragged = |store: &Store| {
+            let follows = |var| store.element.access.involves_any(&[var]).unwrap_or(true);
+            store.level == Level::ELEMENT
+                && space.vars(Level::ELEMENT).into_iter().all(follows)
+                && !window.implies(&store.written).unwrap_or(false)
+        };
         if is_short || is_map && (is_stencil() || graph.stores.iter().any(is_ragged) || nests.iter().any(is_torn)) {
             return Err(group.statements[group.statements.len() - 1]);
         }
@@ -243,7 +260,7 @@ impl Streaming {
         }
         let is_own = |&array: &ArrayId| model.arrays[array].memref().is_none() && !results.contains(&array);
         let temporaries = loaded.into_iter().flatten().filter(is_own).unique().collect();
-        let scheme = Box::new(Self { host_loop, plans, temporaries, device: choices[0].device });
+        let scheme = Box::new(Self { counters: Vec::new(), host_loop, plans, temporaries, device: choices[0].device });
         Ok(Some(Taken { nests: count, scheme }))
     }
 }

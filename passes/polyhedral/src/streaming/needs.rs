@@ -146,15 +146,23 @@ impl Needs {
         // Neighbours that a condition tells apart would each need an access of their own.
         let tests =
             all.iter().filter(|&&id| graph.nodes[id].level == Level::ELEMENT).flat_map(|id| guards.nodes.get(id));
-        if tests.chain(stage.stores.iter().map(|&index| &guards.stores[index])).any(|test| mentions(test, along.var)) {
+        let moves = |&&index: &&usize| graph.stores[index].element.access.involves_any(&[along.var]).unwrap_or(true);
+        if tests
+            .chain(stage.stores.iter().filter(moves).map(|&index| &guards.stores[index]))
+            .any(|test| mentions(test, along.var))
+        {
             return Ok(());
         }
         let size = |array: ArrayId| model.arrays[array].element_bytes;
         let most = streams.iter().map(|&(array, spacing)| spacing.most_points(size(array))).min();
         let extents = [Some(along), space.rows.last().filter(|_| !self.turned.is_empty())].map(|axis| axis?.extent);
-        let is_allowed = |&(array, spacing): &(ArrayId, Spacing), vector| {
-            spacing != Spacing::InRow(1) || model.arrays[array].allows_vectors(vector)
+        // A temporary that is loaded or stored has a dense home.
+        let allows = |array: ArrayId, width| match &model.arrays[array] {
+            temporary if temporary.memref().is_none() => temporary.element != Type::I1,
+            array => array.allows_vectors(width),
         };
+        let is_allowed =
+            |&(array, spacing): &(ArrayId, Spacing), vector| spacing != Spacing::InRow(1) || allows(array, vector);
         let suits = |&vector: &i64| {
             streams.iter().all(|stream| is_allowed(stream, vector))
                 && (group.recomputes || extents.iter().flatten().all(|extent| extent % vector == 0))
@@ -163,7 +171,7 @@ impl Needs {
         self.vector = lengths.take_while(|&vector| vector > 1).find(suits).unwrap_or(1);
         let widths =
             streams.into_iter().chain(vectors).map(|(array, own)| (array, own.width(self.vector, size(array))));
-        self.wide = widths.filter(|&(array, width)| width > 1 && model.arrays[array].allows_vectors(width)).collect();
+        self.wide = widths.filter(|&(array, width)| width > 1 && allows(array, width)).collect();
         Ok(())
     }
 }
@@ -181,7 +189,7 @@ impl Spacing {
     /// `None` unless the next value of `var` touches an element close by.
     fn of(model: &Model, element: &Element, var: Var) -> Result<Option<Self>> {
         let array = &model.arrays[element.array()];
-        if array.memref().is_none() || !element.is_known() {
+        if !element.is_known() {
             return Ok(None);
         }
         let slopes: Vec<_> = element.access.known_subscripts().map(|subscript| subscript.slope(var)).try_collect()?;

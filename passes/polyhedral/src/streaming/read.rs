@@ -14,13 +14,14 @@ use crate::model::{Access, Action, MemoryOp, Statement};
 
 /// `None` if the statement does not fit the group, which is then of no further use.
 pub fn read(ir: &Ir, cells: &mut Cells, statement: &Statement) -> Option<()> {
-    if statement.accesses.iter().any(|access| access.only.is_some()) {
-        return None;
-    }
     let level = cells.space.level(|var| Ok(statement.iterators.contains(&var))).ok()?;
     let elements: Vec<_> = statement.accesses.iter().map(Element::new).try_collect().ok()?;
     let (mut carried, mut chains) = (FxHashMap::default(), FxHashMap::default());
     for (index, element) in elements.iter().enumerate().filter(|(_, element)| element.access.writes) {
+        if element.access.only.is_some() {
+            elements.iter().all(|other| other.access.only.is_some() || !other.is(element)).then_some(())?;
+            continue;
+        }
         let mut holder = (cells.level(&element.access)? != level).then(|| first_of(&elements, index));
         if holder.is_none()
             && let Some(chain) = Chain::of(cells.space, statement, &elements, element)
@@ -223,7 +224,10 @@ impl Reader<'_, '_> {
         for (first, value) in own {
             let value =
                 Some(cells.graph.replace(value, &mut so_far)).filter(|&value| !cells.graph.is_carried(value))?;
-            cells.write(&elements[first], value, None, &statement.domain)?;
+            match &elements[first].access.only {
+                Some(only) => cells.write_last(&elements[first], value, level, &(&statement.domain & only))?,
+                None => cells.write(&elements[first], value, None, &statement.domain)?,
+            }
         }
         finals
             .into_iter()

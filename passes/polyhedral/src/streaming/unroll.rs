@@ -39,7 +39,8 @@ fn awkward(statement: &Statement, host_loops: usize, fills_box: bool) -> Result<
         let loops = constant_loops(statement, own)?.into_iter();
         Ok(loops.filter(|(_, range)| count(range) <= most).map(|(var, _)| var).collect())
     };
-    let is_folded = |&var: &Var| accesses.iter().any(|access| access.writes && !follows(access, var));
+    let is_folded =
+        |&var: &Var| accesses.iter().any(|access| access.writes && access.only.is_none() && !follows(access, var));
     let folded = own.iter().copied().filter(is_folded).collect_vec();
     let is_turned = |&var: &Var| {
         let full = accesses.iter().filter(|access| own.iter().all(|&var| follows(access, var)));

@@ -13,8 +13,6 @@ mod instances;
 mod recurrence;
 mod tasks;
 
-use std::rc::Rc;
-
 use itertools::{Itertools, izip};
 use terrace_core::prelude::Ir;
 
@@ -24,7 +22,7 @@ use crate::kernel::Choices;
 use crate::model::{self, Access, ArrayId, Model, Statement, StatementId};
 use crate::nest::Nest;
 use crate::refusal::Result;
-use crate::schedule::{self, Kernel, Place, Relay, Schedule, band};
+use crate::schedule::{self, Relay, Schedule, band, relay};
 use closure::Closure;
 use recurrence::Recurrence;
 
@@ -180,12 +178,6 @@ fn totals(model: &Model, group: &Group) -> isl::Result<Vec<(StatementId, ArrayId
         totals.extend((!write.involves_any(inner)?).then_some((id, write.array)));
     }
     Ok(totals)
-}
-
-/// A relay of some statements, each with the iteration of the host's loops that launches it.
-fn relay(launches: impl Iterator<Item = (StatementId, Vec<Term>)>, relay: Relay) -> Nest<Kernel> {
-    let statements = launches.map(|(id, launch)| (id, Place { launch, point: Vec::new() })).collect();
-    Nest::Leaf(Kernel { statements, point: Vec::new(), relay: Some(Rc::new(relay)) })
 }
 
 impl Group {

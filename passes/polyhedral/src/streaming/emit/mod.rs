@@ -58,6 +58,10 @@ struct Kernel<'a> {
 impl Scheme for Streaming {
     fn emit(&self, b: &mut Builder, homes: &Homes) -> Result<()> {
         let (model, mut homes) = (homes.model, homes.clone());
+        for &(iterator, counter) in &self.counters {
+            let value = b.term(&counter.into())?;
+            b.bind(iterator, value);
+        }
         let statements = self.plans.iter().flat_map(|plan| plan.group.statements.clone()).collect_vec();
         for &array in &self.temporaries {
             let temporary = &model.arrays[array];
