@@ -90,3 +90,66 @@ func.func @attention(%h: index, %n: index, %d: index, %Q: memref<?x?x?xf32>, %K:
   }
   return
 }
+
+// The host runs the inner of the two outer loops.
+// RUN: %check recurrent --arg 5 --arg 3 --arg 19 --arg=random:{19x19,5x4x19} %traffic 1 launches=8
+// RUN: %check recurrent --arg 5 --arg 3 --arg 0 --arg=random:{0x0,5x4x0}
+// CHECK-LABEL: in @recurrent: offloaded
+// CHECK: kernel: contraction, {{.*}} host loops 1
+// CHECK-NOT: kernel: looping
+// CHECK: kernel: streaming, {{.*}} host loops 1
+func.func @recurrent(%m: index, %steps: index, %n: index, %W: memref<?x?xf32>, %H: memref<?x?x?xf32>) {
+  %zero = arith.constant 0.0 : f32
+  affine.for %i = 0 to %m {
+    affine.for %t = 0 to %steps {
+      affine.for %j = 0 to %n {
+        %sum = affine.for %k = 0 to %n iter_args(%so_far = %zero) -> f32 {
+          %h = affine.load %H[%i, %t, %k] : memref<?x?x?xf32>
+          %w = affine.load %W[%k, %j] : memref<?x?xf32>
+          %term = arith.mulf %h, %w : f32
+          %next = arith.addf %so_far, %term : f32
+          affine.yield %next : f32
+        }
+        affine.store %sum, %H[%i, %t + 1, %j] : memref<?x?x?xf32>
+      }
+      %greatest = affine.for %j = 0 to %n iter_args(%so_far = %zero) -> f32 {
+        %h = affine.load %H[%i, %t + 1, %j] : memref<?x?x?xf32>
+        %next = arith.maximumf %so_far, %h : f32
+        affine.yield %next : f32
+      }
+      affine.for %j = 0 to %n {
+        %h = affine.load %H[%i, %t + 1, %j] : memref<?x?x?xf32>
+        %lower = arith.subf %h, %greatest : f32
+        affine.store %lower, %H[%i, %t + 1, %j] : memref<?x?x?xf32>
+      }
+    }
+  }
+  return
+}
+
+// The outer loop only adds to a total, so it needs no launches for each of its iterations.
+// RUN: %check all_distances --arg 37 --arg 11 --arg=random:{37x11,1} %on-device
+// RUN: %check all_distances --arg 0 --arg 11 --arg=random:{0x11,1}
+// CHECK-LABEL: in @all_distances: offloaded
+// CHECK-NOT: kernel: streaming
+// CHECK: kernel: contraction
+func.func @all_distances(%n: index, %d: index, %P: memref<?x?xf32>, %y: memref<?xf32>) {
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to affine_map<(d0) -> (d0)>(%i) {
+      %s = arith.constant 0.0 : f32
+      %s_1 = affine.for %k = 0 to %d iter_args(%s_in = %s) -> f32 {
+        %0 = affine.load %P[%i, %k] : memref<?x?xf32>
+        %1 = affine.load %P[%j, %k] : memref<?x?xf32>
+        %2 = arith.subf %0, %1 : f32
+        %6 = arith.mulf %2, %2 : f32
+        %s_2 = arith.addf %s_in, %6 fastmath<reassoc> : f32
+        affine.yield %s_2 : f32
+      }
+      %7 = affine.load %y[0] : memref<?xf32>
+      %8 = math.sqrt %s_1 : f32
+      %9 = arith.addf %7, %8 fastmath<reassoc> : f32
+      affine.store %9, %y[0] : memref<?xf32>
+    }
+  }
+  return
+}

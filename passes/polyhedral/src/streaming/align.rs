@@ -16,7 +16,7 @@ pub struct Boxed {
     /// The later statements that it stands for too.
     pub joined: Vec<StatementId>,
     pub statement: Statement,
-    /// Its loops inside those of the host.
+    /// Its loops, but for those of the host.
     loops: Vec<Axis>,
     /// For each subscript of each access, the one loop that it follows.
     follows: Vec<Vec<Option<usize>>>,
@@ -29,8 +29,8 @@ pub struct Boxed {
 impl Boxed {
     /// `statement` is the one with this id, or a copy of it. `None` as well for a contraction or the like, which does
     /// more work than it touches memory.
-    pub fn of(id: StatementId, statement: Statement, host_loops: usize) -> Result<Option<Self>> {
-        let ((host, own), domain) = (statement.iterators.split_at(host_loops), &statement.domain);
+    pub fn of(id: StatementId, statement: Statement, host: &[Var]) -> Result<Option<Self>> {
+        let (own, domain) = (&own_loops(&statement, host)[..], &statement.domain);
         let (mut follows, mut streams) = (Vec::new(), Vec::new());
         for (index, access) in statement.accesses.iter().enumerate() {
             let involved = |subscript: &Option<Term>| -> Result<Vec<usize>> {
@@ -53,7 +53,7 @@ impl Boxed {
     }
 
     /// Neighbours as one statement, if they have the same instances and none is unrolled.
-    pub fn joined(model: &Model, all: &[Self], host_loops: usize) -> Result<Option<Self>> {
+    pub fn joined(model: &Model, all: &[Self], host: &[Var]) -> Result<Option<Self>> {
         let [first, rest @ ..] = all else { return Ok(None) };
         if rest.is_empty() {
             return Ok(Some(first.clone()));
@@ -69,7 +69,7 @@ impl Boxed {
             whole.append(statement);
         }
         let joined = rest.iter().map(|one| one.id).collect();
-        Ok(Self::of(first.id, whole, host_loops)?.map(|whole| Self { joined, ..whole }))
+        Ok(Self::of(first.id, whole, host)?.map(|whole| Self { joined, ..whole }))
     }
 
     pub fn depth(&self) -> usize {
@@ -107,6 +107,11 @@ impl Boxed {
         });
         shared.max_by_key(|(loops, writes)| (loops.len(), *writes)).map_or(Vec::new(), |(loops, _)| loops)
     }
+}
+
+/// The loops that the `host` does not run.
+pub fn own_loops(statement: &Statement, host: &[Var]) -> Vec<Var> {
+    statement.iterators.iter().copied().filter(|var| !host.contains(var)).collect()
 }
 
 /// The range of a loop, if some iteration of the others runs all of it: a band would leave most of its box idle.

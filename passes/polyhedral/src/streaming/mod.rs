@@ -93,7 +93,7 @@ fn find(offer: Offer) -> Result<Option<Found>> {
     }
     let (mut statements, mut ends) = (Vec::new(), Vec::new());
     for (nest, _) in nests.iter().zip(choices).take(MOST_NESTS).take_while(|(_, choices)| allows(choices)) {
-        let Some(own) = distributed(ir, model, &nest.written, 0)? else { break };
+        let Some(own) = distributed(ir, model, &nest.written, &[])? else { break };
         statements.extend(own);
         ends.push(statements.len());
     }
@@ -126,10 +126,13 @@ fn allows(Choices { mapping, registers, shared_bytes, .. }: &Choices) -> bool {
 /// Takes a nest whose outer loop has to run on the host, as the iterations of a solver do.
 fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
     let (ir, model, nest) = (offer.ir, offer.model, &offer.nests[0]);
-    let has_host_loop = nest.schedule.iter().any(|item| matches!(item, Nest::Loop(..)));
-    let ([Nest::Loop(counter, _)], true) = (&model.source_order(&nest.written)[..], has_host_loop) else {
+    let [Nest::Loop(counter, _)] = &model.source_order(&nest.written)[..] else { return Ok(None) };
+    // The schedule's host loops may be others, such as the rounds of a split reduction.
+    let launches = nest::leaves(&nest.schedule).flat_map(|kernel| kernel.statements.values());
+    let mut steps = launches.filter_map(|place| place.launch.first()).map(|step| step.involves(*counter));
+    if !steps.fold_ok(false, |any, one| any || one)? {
         return Ok(None);
-    };
+    }
     let all = nest.written.iter().map(|&id| &model.statements[id]);
     let range = Formula::any(all.clone().map(|one| one.domain.exists(&one.iterators[1..]))).hull();
     // Where the bounds follow the counter, as in a factorisation, a wavefront needs far fewer launches.
@@ -139,7 +142,7 @@ fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
             return Ok(None);
         }
     }
-    let Some(statements) = distributed(ir, model, &nest.written, 1)? else { return Ok(None) };
+    let Some(statements) = distributed(ir, model, &nest.written, &[*counter])? else { return Ok(None) };
     match suitable_groups(ir, model, &statements, &range, &offer.nests[..1]) {
         Ok(groups) if groups.iter().any(|group| !group.graph.reductions.is_empty()) && range.bounds(&[*counter])? => {
             Ok(Some(Found { nests: 1, groups, host_loop: Some((*counter, range)) }))
@@ -148,11 +151,11 @@ fn inside_host_loop(offer: Offer) -> Result<Option<Found>> {
     }
 }
 
-/// The statements of a nest, if within `host_loops` loops each may run to its end before the next starts. Those of
+/// The statements of a nest, if within an iteration of the `host` loops each may run to its end before the next starts. Those of
 /// one loop body that may not, as when one updates a running sum and the next stores it, become one.
-fn distributed(ir: &Ir, model: &Model, ids: &[StatementId], host_loops: usize) -> Result<Option<Vec<Boxed>>> {
-    let Some(boxed) = unroll::boxed(ir, model, ids, host_loops)? else { return Ok(None) };
-    let iteration = model.iteration(ids, &model.statements[ids[0]].iterators[..host_loops]);
+fn distributed(ir: &Ir, model: &Model, ids: &[StatementId], host: &[Var]) -> Result<Option<Vec<Boxed>>> {
+    let Some(boxed) = unroll::boxed(ir, model, ids, host)? else { return Ok(None) };
+    let iteration = model.iteration(ids, host);
     let written = model.accesses(ids).filter(|(_, access)| access.writes).map(|(_, access)| access.array);
     let mut cycles = Vec::new();
     for array in written.unique().filter(|_| ids.len() > 1) {
@@ -169,7 +172,7 @@ fn distributed(ir: &Ir, model: &Model, ids: &[StatementId], host_loops: usize) -
         }
     }
     let is_tied = |a: &Boxed, b: &Boxed| cycles.iter().any(|cycle| cycle.contains(&a.id) && cycle.contains(&b.id));
-    boxed.chunk_by(is_tied).map(|tied| Boxed::joined(model, tied, host_loops)).collect()
+    boxed.chunk_by(is_tied).map(|tied| Boxed::joined(model, tied, host)).collect()
 }
 
 /// Whether `nest` only sets up or finishes the results of another, whose kernel will do that for nothing.

@@ -5,10 +5,11 @@
 
 use itertools::Itertools;
 
+use super::align::own_loops;
 use super::versions::Plan;
 use super::{Streaming, allows, distributed, reduces_much, suitable_groups};
 use crate::isl::{self, Formula, Result, Term, Var};
-use crate::model::{ArrayId, Statement, StatementId};
+use crate::model::{ArrayId, StatementId};
 use crate::nest::{self, Nest};
 use crate::region::nest_of;
 use crate::schedule::{self, Kernel, Relay, Schedule};
@@ -30,13 +31,14 @@ struct Body<'a> {
 impl Body<'_> {
     fn streamed(&self, items: &[Nest<Kernel>]) -> Schedule {
         let mut streamed = Schedule::new();
-        let is_light =
-            |item: &&Nest<Kernel>| matches!(item, Nest::Leaf(kernel) if self.is_light(kernel).unwrap_or(false));
-        for (is_light, run) in &items.iter().chunk_by(is_light) {
-            let run = run.cloned().collect_vec();
-            if is_light
-                && run.len() > 1
-                && let Some(relay) = self.relay(&run)
+        let outer = |item: &&Nest<Kernel>| match item {
+            Nest::Leaf(kernel) => self.outer_loops(kernel).ok().flatten(),
+            Nest::Loop(..) => None,
+        };
+        for (outer, run) in &items.iter().chunk_by(outer) {
+            let (run, relay) = (run.cloned().collect_vec(), |run: &[Nest<Kernel>]| self.relay(run, outer.as_ref()?));
+            if run.len() > 1
+                && let Some(relay) = relay(&run)
             {
                 streamed.push(relay);
                 continue;
@@ -45,46 +47,49 @@ impl Body<'_> {
                 Nest::Loop(counter, body) => {
                     Nest::Loop(counter, Self { host: [&self.host[..], &[counter]].concat(), ..*self }.streamed(&body))
                 }
-                kernel if is_light => self.relay(std::slice::from_ref(&kernel)).unwrap_or(kernel),
-                kernel => kernel,
+                kernel => relay(std::slice::from_ref(&kernel)).unwrap_or(kernel),
             }));
         }
         streamed
     }
 
-    /// Whether the kernel is ours to change, has all the instances of its statements in some iteration of their outer
-    /// loops, and seems to touch memory as often as it works.
-    fn is_light(&self, kernel: &Kernel) -> Result<bool> {
-        let Offer { model, nests, choices, .. } = self.offer;
+    /// The loops of the source that the host's are, if the kernel is ours to change and seems to touch memory as often
+    /// as it works. Each launch then has all the instances of its statements in one iteration of those.
+    fn outer_loops(&self, kernel: &Kernel) -> Result<Option<Vec<Var>>> {
+        let (Offer { model, nests, choices, .. }, mut all) = (self.offer, Vec::new());
         for (id, place) in &kernel.statements {
-            let (Statement { iterators, accesses, .. }, nest) = (&model.statements[*id], nest_of(nests, *id));
+            let (statement, nest) = (&model.statements[*id], nest_of(nests, *id));
             // A reduction that has been split has threads enough.
-            let is_free = !nests[nest].is_imported && nests[nest].written.contains(id) && allows(&choices[nest]);
-            let Some((outer, own)) =
-                iterators.split_at_checked(self.host.len()).filter(|_| is_free && kernel.relay.is_none())
-            else {
-                return Ok(false);
-            };
-            let mut launch = place.launch.iter().zip(outer).map(|(at, &counter)| at.same_as(&Term::from(counter)));
-            let mut followed = accesses.iter().map(|access| access.followed(own));
-            if !launch.fold_ok(true, |all, same| all && same)?
-                || !followed.fold_ok(own.len() < 2, |any, loops| any || loops == own)?
+            if kernel.relay.is_some()
+                || nests[nest].is_imported
+                || !nests[nest].written.contains(id)
+                || !allows(&choices[nest])
             {
-                return Ok(false);
+                return Ok(None);
             }
+            let counter =
+                |at: &Term| statement.iterators.iter().copied().find(|&var| at.same_as(&var.into()).unwrap_or(false));
+            let outer = place.launch.iter().filter_map(counter).unique().collect_vec();
+            let own = own_loops(statement, &outer);
+            let mut followed = statement.accesses.iter().map(|access| access.followed(&own));
+            if outer.len() < self.host.len() || !followed.fold_ok(own.len() < 2, |any, loops| any || loops == own)? {
+                return Ok(None);
+            }
+            all.push(outer);
         }
-        Ok(true)
+        Ok(all.into_iter().all_equal_value().ok())
     }
 
-    fn relay(&self, run: &[Nest<Kernel>]) -> Option<Nest<Kernel>> {
+    fn relay(&self, run: &[Nest<Kernel>], outer: &[Var]) -> Option<Nest<Kernel>> {
         let (Offer { model, nests, .. }, ids) = (self.offer, schedule::statements(run));
         let loops = |id: &StatementId| &model.statements[*id].iterators;
         let has_loop =
             |kernel: &Kernel| kernel.statements.keys().any(|id| loops(id).len() > self.host.len() + kernel.point.len());
-        let outer = ids.iter().map(|id| &loops(id)[..self.host.len()]).all_equal_value().ok()?;
-        // Whole nests have had their turn, unless they need several host loops.
+        // Whole nests have had their turn, unless the host runs any loop but the outermost.
         let is_whole = ids.iter().all(|&id| nests[nest_of(nests, id)].written.iter().all(|other| ids.contains(other)));
-        if is_whole && self.host.len() < 2 || !nest::leaves(run).any(has_loop) {
+        if is_whole && outer.iter().all(|counter| loops(&ids[0]).first() == Some(counter))
+            || !nest::leaves(run).any(has_loop)
+        {
             return None;
         }
         let relay = self.plan(&ids, outer).ok().flatten();
@@ -97,14 +102,13 @@ impl Body<'_> {
     /// The host runs the `outer` loops of the statements.
     fn plan(&self, ids: &[StatementId], outer: &[Var]) -> Result<Option<Relay>> {
         let Offer { ir, model, nests, choices, .. } = self.offer;
-        let Some(mut statements) = distributed(ir, model, ids, outer.len())? else { return Ok(None) };
+        let Some(mut statements) = distributed(ir, model, ids, outer)? else { return Ok(None) };
         let others = nests.iter().flat_map(|nest| &nest.source.statements).filter(|id| !ids.contains(id));
         let others = others.copied().collect_vec();
         let shared = model.accesses(&others).map(|(_, access)| access.array);
         let homed = shared.chain(nests.iter().flat_map(|nest| nest.results())).unique().collect_vec();
         statements.iter_mut().for_each(|statement| statement.homed = homed.clone());
-        let runs =
-            ids.iter().map(|&id| &model.statements[id]).map(|one| one.domain.exists(&one.iterators[outer.len()..]));
+        let runs = ids.iter().map(|&id| &model.statements[id]).map(|one| one.domain.exists(&own_loops(one, outer)));
         let groups = suitable_groups(ir, model, &statements, &Formula::any(runs).hull(), &[]).unwrap_or_default();
         if !groups.iter().any(reduces_much) {
             return Ok(None);

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use terrace_core::prelude::Ir;
 
-use super::align::Boxed;
+use super::align::{Boxed, own_loops};
 use crate::dependences::Accesses;
 use crate::isl::{Result, Var};
 use crate::model::{Access, Model, Statement, StatementId, Update};
@@ -18,21 +18,21 @@ pub const SHORT_AXIS: i64 = 8;
 type Loops = Vec<(Var, RangeInclusive<i64>)>;
 
 /// The statements of a nest, each as it is or as its copies in source order.
-pub fn boxed(ir: &Ir, model: &Model, ids: &[StatementId], host_loops: usize) -> Result<Option<Vec<Boxed>>> {
+pub fn boxed(ir: &Ir, model: &Model, ids: &[StatementId], host: &[Var]) -> Result<Option<Vec<Boxed>>> {
     let statements = ids.iter().map(|&id| &model.statements[id]);
-    let plain: Vec<_> = ids.iter().map(|&id| Boxed::of(id, model.statements[id].clone(), host_loops)).try_collect()?;
-    let wanted = statements.zip(&plain).map(|(statement, plain)| awkward(statement, host_loops, plain.is_some()));
+    let plain: Vec<_> = ids.iter().map(|&id| Boxed::of(id, model.statements[id].clone(), host)).try_collect()?;
+    let wanted = statements.zip(&plain).map(|(statement, plain)| awkward(statement, host, plain.is_some()));
     let wanted: Vec<_> = wanted.flatten_ok().try_collect()?;
     let copies: Option<Vec<_>> = match wanted[..] {
         [] => None,
-        _ => ids.iter().map(|&id| copies(ir, model, id, host_loops, &wanted)).try_collect()?,
+        _ => ids.iter().map(|&id| copies(ir, model, id, host, &wanted)).try_collect()?,
     };
     Ok(copies.map(|copies| copies.into_iter().flatten().collect()).or_else(|| plain.into_iter().collect()))
 }
 
 /// The loops that had better be unrolled for this statement, which `fills_box` as it is, or else does not.
-fn awkward(statement: &Statement, host_loops: usize, fills_box: bool) -> Result<Vec<Var>> {
-    let (own, accesses) = (&statement.iterators[host_loops..], &statement.accesses);
+fn awkward(statement: &Statement, host: &[Var], fills_box: bool) -> Result<Vec<Var>> {
+    let (own, accesses) = (&own_loops(statement, host)[..], &statement.accesses);
     let follows = |access: &Access, var: Var| access.involves_any(&[var]).unwrap_or(false);
     let is_contiguous = |access: &Access, var: Var| access.is_contiguous_along(var).unwrap_or(false);
     let short = |most: i64| -> Result<Vec<Var>> {
@@ -69,7 +69,7 @@ fn count(range: &RangeInclusive<i64>) -> i64 {
 
 /// The statement for each iteration of those of its loops that are `wanted`, if each copy may run to its end before the
 /// next starts.
-fn copies(ir: &Ir, model: &Model, id: StatementId, host_loops: usize, wanted: &[Var]) -> Result<Option<Vec<Boxed>>> {
+fn copies(ir: &Ir, model: &Model, id: StatementId, host: &[Var], wanted: &[Var]) -> Result<Option<Vec<Boxed>>> {
     let statement = &model.statements[id];
     let (unrolled, iterators): (Vec<_>, Vec<_>) = statement.iterators.iter().partition(|var| wanted.contains(var));
     let loops = constant_loops(statement, &unrolled)?;
@@ -77,8 +77,7 @@ fn copies(ir: &Ir, model: &Model, id: StatementId, host_loops: usize, wanted: &[
     if loops.len() < unrolled.len() || !(1..=MOST_COPIES).contains(&places) {
         return Ok(None);
     }
-    let [launch, point, copy] =
-        [&iterators[..host_loops], &iterators, &unrolled].map(|loops| model.iteration(&[id], loops));
+    let [launch, point, copy] = [host, &iterators, &unrolled].map(|loops| model.iteration(&[id], loops));
     let written = statement.accesses.iter().filter(|access| access.writes && places > 1).map(|access| access.array);
     for array in written.unique() {
         let conflicts = Accesses::selected(model, &[id], |access| access.array == array).conflicts();
@@ -90,5 +89,5 @@ fn copies(ir: &Ir, model: &Model, id: StatementId, host_loops: usize, wanted: &[
     let places = loops.into_iter().map(|(var, range)| range.map(move |value| (var, value.into())));
     let copies = places.multi_cartesian_product().map(|place| statement.substitute(&place));
     let copies = copies.filter(|copy| !copy.domain.is_never().unwrap_or(false));
-    copies.map(|copy| Boxed::of(id, Statement { iterators: iterators.clone(), ..copy }, host_loops)).collect()
+    copies.map(|copy| Boxed::of(id, Statement { iterators: iterators.clone(), ..copy }, host)).collect()
 }
