@@ -128,3 +128,16 @@ func.func @blur3(%m: index, %n: index, %image: memref<?x?xf32>, %w: memref<3x3xf
   }
   return
 }
+
+// A thread takes four neighbours if their number allows, also where no access can be wide.
+// RUN: %check every_third --arg 32 --arg random:32 %on-device
+// RUN: %check every_third --arg 36 --arg random:36 %on-device
+// CHECK-LABEL: in @every_third: offloaded
+// CHECK-NEXT: kernel: streaming
+func.func @every_third(%n: index, %flags: memref<?xi1>) {
+  %true = arith.constant true
+  affine.for %i = 0 to %n step 3 {
+    affine.store %true, %flags[%i] : memref<?xi1>
+  }
+  return
+}

@@ -52,7 +52,8 @@ impl Plan {
         let dealer = Dealer { ir, choices, group: &group, has_interior, bytes, is_aligned: true, is_narrow: true };
         let mut longest = None;
         let mut versions = candidates(&dealer, &orders, &mut longest);
-        if versions.iter().flat_map(|version| &version.launches).any(|(_, shape)| !shape.wide.is_empty()) {
+        let needs_twin = |shape: &Shape| !shape.wide.is_empty() || shape.vector > 1 && shape.layout != Layout::Patches;
+        if versions.iter().flat_map(|version| &version.launches).any(|(_, shape)| needs_twin(shape)) {
             versions.extend(candidates(&Dealer { is_aligned: false, ..dealer }, &orders, &mut longest));
         }
         let may_be_vast =

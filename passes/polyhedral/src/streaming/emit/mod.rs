@@ -121,6 +121,7 @@ impl Host<'_> {
             Sizes::Any => Truth::Known(true),
         };
         let suits = version.launches.iter().fold(suits, |all, (_, shape)| self.and_aligned(b, all, shape));
+        assert!(!others.is_empty() || suits == Truth::Known(true), "the last version must suit any sizes");
         let side = |b: &mut Builder, suits| if suits { self.run(b, version) } else { self.choose(b, others) };
         b.branch(suits, &[], |b, suits| side(b, suits).map(|()| Vec::new())).map(drop)
     }
