@@ -165,3 +165,27 @@ func.func @attention(%h: index, %n: index, %d: index, %Q: memref<?x?x?xf32>, %K:
   }
   return
 }
+
+// All rows of the last table are left in the array, and so cannot take turns with the copies of one chunk.
+// RUN: %check tables --arg 2 --arg 2100 --arg 3 --arg=random:{2x2100,2x3,2100x3,2x2100} %on-device
+func.func @tables(%h: index, %n: index, %m: index, %P: memref<?x?xf32>, %Q: memref<?x?xf32>, %S: memref<?x?xf32>, %Y: memref<?x?xf32>) {
+  affine.for %b = 0 to %h {
+    affine.for %i = 0 to %n {
+      affine.for %j = 0 to %m {
+        %0 = affine.load %P[%b, %i] : memref<?x?xf32>
+        %1 = affine.load %Q[%b, %j] : memref<?x?xf32>
+        %2 = arith.mulf %0, %1 : f32
+        affine.store %2, %S[%i, %j] : memref<?x?xf32>
+      }
+      affine.for %j = 0 to %m {
+        %3 = affine.load %Y[%b, %i] : memref<?x?xf32>
+        %4 = affine.load %S[%i, %j] : memref<?x?xf32>
+        %5 = affine.load %Q[%b, %j] : memref<?x?xf32>
+        %6 = arith.mulf %4, %5 : f32
+        %7 = arith.addf %3, %6 : f32
+        affine.store %7, %Y[%b, %i] : memref<?x?xf32>
+      }
+    }
+  }
+  return
+}

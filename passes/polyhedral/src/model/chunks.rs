@@ -41,6 +41,17 @@ pub fn in_chunks(model: &mut Model, nest: &[StatementId], temporaries: &[ArrayId
     }
 
     let (sizes, counters, offsets) = (CHUNKS[depth - 1], Var::many(depth), Var::many(depth));
+    for (id, access) in model.accesses(nest).filter(|(_, access)| is_ours(access)) {
+        let mut is_own =
+            access.known_subscripts().zip(&loops).map(|(subscript, &counter)| subscript.same_as(&counter.into()));
+        let survives = match inside.contains(&id) {
+            true => is_own.fold_ok(true, |all, one| all && one)?,
+            false => is_of_last_copies(model, (id, access), &inside, depth)?,
+        };
+        if !survives {
+            return Ok(None);
+        }
+    }
     let value = |level: usize| &(&Term::from(counters[level]) * sizes[level]) + &offsets[level].into();
     let values = (0..depth).map(|level| (loops[level], value(level))).collect_vec();
     let in_chunk = Formula::all(offsets.iter().zip(sizes).map(|(&var, &size)| Term::from(var).within(&0.into(), size)));
@@ -65,6 +76,24 @@ pub fn in_chunks(model: &mut Model, nest: &[StatementId], temporaries: &[ArrayId
     let statements = model.add_statements(statements);
     let chunked = nest.iter().zip(&statements).filter(|(id, _)| inside.contains(id)).map(|(_, &id)| id).collect();
     Ok(Some(Chunked { statements, chunked, counters }))
+}
+
+/// Whether a read after the loops finds only elements that no later iteration has in its own copy, and would overwrite.
+fn is_of_last_copies(
+    model: &Model,
+    (id, read): (StatementId, &Access),
+    inside: &[StatementId],
+    depth: usize,
+) -> Result<bool> {
+    let (element, later) = (Var::many(read.subscripts.len()), Var::many(depth));
+    let writes = model.accesses(inside).filter(|(_, access)| access.writes && access.array == read.array);
+    let of_later = [&later[..], &element[depth..]].concat();
+    let written = Formula::any(writes.map(|(id, write)| model.footprint(id, write, &of_later)));
+    let is_later = element.iter().zip(&later).rfold(Formula::never(), |if_equal, (&own, &other)| {
+        let [own, other] = [own, other].map(Term::from);
+        &own.below(&other) | &(&own.equals(&other) & &if_equal)
+    });
+    Formula::all([model.footprint(id, read, &element), written, is_later]).is_never()
 }
 
 /// A temporary like `array`, with a copy for each iteration of a chunk of these sizes.
