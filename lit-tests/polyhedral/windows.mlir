@@ -63,3 +63,19 @@ func.func @autocorr(%n: index, %m: index, %x: memref<?xf32>, %r: memref<?xf32>) 
   }
   return
 }
+
+// The partial sums of the version for few points have no bound here, so that version is not made.
+// RUN: %check from_the_diagonal --arg 40 --arg 300 --arg=random:{400,300,40} %on-device
+func.func @from_the_diagonal(%n: index, %m: index, %x: memref<?xf32>, %w: memref<?xf32>, %y: memref<?xf32>) {
+  affine.for %i = 2 to %n {
+    affine.for %k = affine_map<(d0) -> (d0)>(%i) to %m {
+      %0 = affine.load %y[%i] : memref<?xf32>
+      %1 = affine.load %x[%i + %k] : memref<?xf32>
+      %2 = affine.load %w[%k] : memref<?xf32>
+      %3 = arith.mulf %1, %2 fastmath<reassoc> : f32
+      %4 = arith.addf %0, %3 fastmath<reassoc> : f32
+      affine.store %4, %y[%i] : memref<?xf32>
+    }
+  }
+  return
+}

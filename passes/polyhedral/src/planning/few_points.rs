@@ -30,12 +30,12 @@ pub fn in_two_versions(
     let Some(versions) = versions(ir, model, nest)? else { return Ok(None) };
     let (mut statements, mut kernels, mut live_in) = (Vec::new(), Schedule::new(), Vec::new());
     for own in versions.into_iter().filter(|own| !own.is_empty()) {
-        let version = schedule(model, SourceNest { statements: own, ..nest.source.clone() })?;
+        let version = schedule(model, SourceNest { statements: own.clone(), ..nest.source.clone() })?;
         // They are put together below, so their statements must stay in order.
-        if version.simpler_because.is_some() || version.source.statements != version.written {
+        if version.simpler_because.is_some() || version.source.statements != own {
             return Ok(None);
         }
-        statements.extend(version.written);
+        statements.extend(own);
         kernels.extend(version.schedule);
         live_in.push(version.live_in);
     }
