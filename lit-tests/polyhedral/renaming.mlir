@@ -189,3 +189,40 @@ func.func @tables(%h: index, %n: index, %m: index, %P: memref<?x?xf32>, %Q: memr
   }
   return
 }
+
+// Copies for each iteration would be a thin band, or far apart, in a table of tens of gigabytes.
+// RUN: %check band --arg 100000 --arg=random:{100000x4,100000x4,100004}
+func.func @band(%n: index, %A: memref<?x?xf32>, %B: memref<?x?xf32>, %s: memref<?xf32>) {
+  affine.for %i = 0 to %n {
+    affine.for %k = 0 to 4 {
+      %0 = affine.load %A[%i, %k] : memref<?x?xf32>
+      %1 = arith.constant 2.0 : f32
+      %2 = arith.mulf %0, %1 : f32
+      affine.store %2, %s[%i + %k] : memref<?xf32>
+    }
+    affine.for %k = 0 to 4 {
+      %3 = affine.load %s[%i + 3 - %k] : memref<?xf32>
+      %4 = affine.load %s[%i + %k] : memref<?xf32>
+      %5 = arith.addf %3, %4 : f32
+      affine.store %5, %B[%i, %k] : memref<?x?xf32>
+    }
+  }
+  return
+}
+
+// RUN: %check far_apart --arg 20000 --arg 3 --arg=random:{20000x3,20000x3,300000}
+func.func @far_apart(%n: index, %m: index, %A: memref<?x?xf32>, %B: memref<?x?xf32>, %s: memref<?xf32>) {
+  affine.for %i = 0 to %n {
+    affine.for %k = 0 to %m {
+      %0 = affine.load %A[%i, %k] : memref<?x?xf32>
+      %1 = arith.constant 2.0 : f32
+      %2 = arith.mulf %0, %1 : f32
+      affine.store %2, %s[100000 * %k] : memref<?xf32>
+    }
+    affine.for %k = 0 to %m {
+      %3 = affine.load %s[100000 * symbol(%m) - 100000 - 100000 * %k] : memref<?xf32>
+      affine.store %3, %B[%i, %k] : memref<?x?xf32>
+    }
+  }
+  return
+}

@@ -146,7 +146,33 @@ fn storage(
     }
     let is_modest =
         is_near_an_array(model, uses, (&element, loops), &live)? || is_one_for_an_element(model, statements, uses)?;
-    Ok(is_modest.then_some(Storage::Device { dims }))
+    Ok((is_modest && is_dense(model, statements, array, &dims)?).then_some(Storage::Device { dims }))
+}
+
+/// Whether the elements that `statements` use are a fair part of the box that these `dims` of a temporary get. Those of
+/// a triangle are, since each row reaches one side and has no wide gap. Those of a band or a sparse grid are not.
+pub fn is_dense(model: &Model, statements: &[StatementId], array: ArrayId, dims: &[usize]) -> Result<bool> {
+    let (element, own, any) = (Var::many(model.arrays[array].rank), Var::fresh(), Var::fresh());
+    let accesses = model.accesses(statements).filter(|(_, access)| access.array == array && !access.opaque);
+    let used = Formula::any(accesses.map(|(id, access)| model.footprint(id, access, &element)));
+    for (position, &dim) in dims.iter().enumerate() {
+        let (var, hidden) = (element[dim], (0..element.len()).filter(|other| !dims[..=position].contains(other)));
+        let row = used.exists(&hidden.map(|other| element[other]).collect_vec()).substitute(&[(var, own.into())]);
+        let side = used.of_one(var, &element).substitute(&[(var, any.into())]);
+        let near = (&row & &is_near(var, own)).exists(&[own]);
+        let reaches = |[low, high]: [Var; 2]| {
+            let between = &Term::from(low).at_most(&var.into()) & &Term::from(var).at_most(&high.into());
+            Formula::all([row.clone(), side.clone(), between]).exists(&[own, any]).implies(&near)
+        };
+        if !reaches([any, own])? && !reaches([own, any])? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn is_near(one: Var, other: Var) -> Formula {
+    Term::from(one).within(&(&Term::from(other) + -BORDER), 2 * BORDER + 1)
 }
 
 fn is_real(model: &Model, access: &Access) -> bool {
@@ -156,9 +182,7 @@ fn is_real(model: &Model, access: &Access) -> bool {
 /// Whether, but for a border, each `live` element has a use in which an element of the program tells which is meant.
 fn is_near_an_array(model: &Model, uses: &[Use], (element, loops): (&[Var], usize), live: &Formula) -> Result<bool> {
     let (inner, mut told) = (Var::many(element.len()), Formula::never());
-    let is_near =
-        |(&own, &inner): (&Var, &Var)| Term::from(own).within(&(&Term::from(inner) + -BORDER), 2 * BORDER + 1);
-    let border = Formula::all(element.iter().zip(&inner).map(is_near));
+    let border = Formula::all(element.iter().zip(&inner).map(|(&own, &inner)| is_near(own, inner)));
     for one in uses {
         for real in model.statements[one.id].accesses.iter().filter(|access| is_real(model, access)) {
             if one

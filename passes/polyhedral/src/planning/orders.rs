@@ -7,7 +7,7 @@ use super::PlannedNest;
 use crate::dependences::{Accesses, Dependences};
 use crate::isl::{self, Relation, Var};
 use crate::kernel::Choices;
-use crate::model::{self, Chunked, Model, SourceNest};
+use crate::model::{self, ArrayId, Chunked, Model, SourceNest};
 use crate::nest::Nest;
 use crate::options::Options;
 use crate::refusal::Result;
@@ -53,7 +53,10 @@ fn in_less_memory(
     if let Some(swept) = schedule::with_swept_products(model, &source.statements, &direct, &oversized)? {
         return finish(model, source.clone(), swept, live_in).map(Some);
     }
-    if options.assumptions.has_schedule_files {
+    let is_dense = |&array: &ArrayId| {
+        temporaries::is_dense(model, &source.statements, array, &(0..model.arrays[array].rank).collect_vec())
+    };
+    if options.assumptions.has_schedule_files || !oversized.iter().map(is_dense).fold_ok(true, |all, one| all && one)? {
         return Ok(None);
     }
     let Some(Chunked { statements, chunked, counters }) = model::in_chunks(model, &source.statements, &oversized)?
