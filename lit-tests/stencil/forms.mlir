@@ -155,6 +155,33 @@ func.func @pixels(%steps: index, %m: index, %n: index, %u: memref<?x?x3xi32>, %v
   return
 }
 
+// A grid with one inner square has no black one, so nothing may be loaded for that colour.
+// RUN: %check weighted_colours --arg 3 --arg 2 --arg 2 --arg random:2x2 --arg random:1 %on-device
+// RUN: %check weighted_colours --arg 3 --arg 5 --arg 9 --arg random:5x9 --arg random:4 %on-device
+// CHECK-LABEL: in @weighted_colours: offloaded
+// CHECK-NEXT: kernel: stencil
+func.func @weighted_colours(%steps: index, %m: index, %n: index, %u: memref<?x?xi32>, %w: memref<?xi32>) {
+  affine.for %t = 0 to %steps {
+    affine.parallel (%i, %j) = (1, 1) to (symbol(%m), symbol(%n)) {
+      affine.if affine_set<(i, j) : ((i + j) mod 2 == 0)>(%i, %j) {
+        %0 = affine.load %u[%i - 1, %j] : memref<?x?xi32>
+        %1 = affine.load %w[0] : memref<?xi32>
+        %2 = arith.subi %0, %1 : i32
+        affine.store %2, %u[%i, %j] : memref<?x?xi32>
+      }
+    }
+    affine.parallel (%i, %j) = (1, 1) to (symbol(%m), symbol(%n)) {
+      affine.if affine_set<(i, j) : ((i + j) mod 2 == 1)>(%i, %j) {
+        %0 = affine.load %u[%i - 1, %j] : memref<?x?xi32>
+        %1 = affine.load %w[%t + 1] : memref<?xi32>
+        %2 = arith.addi %0, %1 : i32
+        affine.store %2, %u[%i, %j] : memref<?x?xi32>
+      }
+    }
+  }
+  return
+}
+
 // A checkerboard, with one colour by a step and the other by a condition.
 // RUN: %check red_black --arg 9 --arg 19 --arg 141 --arg random:19x141 %on-device
 // CHECK-LABEL: in @red_black: offloaded

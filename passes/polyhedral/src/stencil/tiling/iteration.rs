@@ -17,7 +17,7 @@ use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Expr, Result, Term, Var};
 use crate::kernel::device::WARP;
 use crate::model::{Access, Action};
-use crate::stencil::{FieldId, RegionId, Stage, Touch};
+use crate::stencil::{FieldId, RegionId, Stage, Stencil, Touch};
 
 /// A value for each point of the patch.
 type Column = Vec<Value>;
@@ -286,6 +286,13 @@ impl Iteration<'_> {
             let runs = self.runs(b, step);
             is_safe = b.and(is_safe, runs);
         }
+        // A box may have none of a stage's points, as one square has only one colour.
+        let Stencil { grid: vars, regions, .. } = &sweeps.stencil;
+        let has_points = match &stage.only {
+            Some(only) => b.formula(&only.exists(vars), &regions[stage.region].points.exists(vars))?,
+            None => Truth::Known(true),
+        };
+        is_safe = b.and(is_safe, has_points);
         let subscripts: Vec<Expr> = access.known_subscripts().map(Term::to_expr).try_collect()?;
         let follows: Vec<_> = sweeps.stencil.grid.iter().map(|&var| access.involves_any(&[var])).try_collect()?;
         let mut addresses = Vec::new();
@@ -302,7 +309,8 @@ impl Iteration<'_> {
         let (guard, element) = (Linear::of(b.boolean(is_safe)), homes.model.arrays[access.array].element);
         let key = |address: &[Linear]| Key::Element(source, [address, std::slice::from_ref(&guard)].concat());
         let missing = addresses.iter().unique().filter(|address| b.recall(&key(address)).is_none()).collect_vec();
-        let condition = if self.windows.is_masked && !missing.is_empty() { is_safe } else { Truth::Known(true) };
+        let condition = if self.windows.is_masked { is_safe } else { has_points };
+        let condition = if missing.is_empty() { Truth::Known(true) } else { condition };
         b.rw.loc = access.loc;
         let loaded = b.branch(condition, &vec![element; missing.len()], |b, is_safe| -> Result<_> {
             let load = |address: &&Vec<Linear>| {
