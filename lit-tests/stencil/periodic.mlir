@@ -103,3 +103,34 @@ func.func @ghosts(%steps: index, %m: index, %n: index, %u: memref<?x?xi32>, %v: 
   }
   return
 }
+
+// A face that adds the far side to itself, as a part of its own. The blocks at the far side must hand on what it reads.
+// RUN: %check faces --arg 2 --arg 36 --arg 600 --arg random:36x600 --arg random:36x600 %on-device
+// RUN: %check faces --arg 2 --arg 200 --arg 40 --arg random:200x40 --arg random:200x40 %on-device
+// CHECK-LABEL: in @faces: offloaded
+// CHECK-COUNT-4: each pass runs a part of a step
+func.func @faces(%steps: index, %m: index, %n: index, %u: memref<?x?xi32>, %v: memref<?x?xi32>) {
+  affine.for %t = 0 to %steps {
+    affine.for %i = 0 to %m {
+      %0 = affine.load %u[%i, symbol(%n) - 1] : memref<?x?xi32>
+      %1 = affine.load %u[%i, 1] : memref<?x?xi32>
+      %2 = arith.addi %0, %1 : i32
+      affine.store %2, %u[%i, symbol(%n) - 1] : memref<?x?xi32>
+    }
+    affine.for %j = 0 to %n {
+      %0 = affine.load %u[symbol(%m) - 1, %j] : memref<?x?xi32>
+      %1 = affine.load %u[1, %j] : memref<?x?xi32>
+      %2 = arith.addi %0, %1 : i32
+      affine.store %2, %u[symbol(%m) - 1, %j] : memref<?x?xi32>
+    }
+    affine.parallel (%i, %j) = (1, 1) to (symbol(%m), symbol(%n)) {
+      %0 = affine.load %u[%i - 1, %j - 1] : memref<?x?xi32>
+      affine.store %0, %v[%i, %j] : memref<?x?xi32>
+    }
+    affine.parallel (%i, %j) = (1, 1) to (symbol(%m), symbol(%n)) {
+      %0 = affine.load %v[%i, %j] : memref<?x?xi32>
+      affine.store %0, %u[%i, %j] : memref<?x?xi32>
+    }
+  } {terrace.depth = 1, terrace.split = 1}
+  return
+}

@@ -185,7 +185,7 @@ impl<'a> Block<'a> {
     }
 
     /// Whether the interior variant serves: every point that the block computes on is further than the stencil's radius
-    /// inside each bulk region, and outside each other one.
+    /// inside each bulk region and each axis that wraps, and outside each other region.
     pub fn is_interior(&self, b: &mut Builder) -> Truth {
         let (radius, tile) = (lift(&self.sweeps.stencil.radius(), 0), self.shape.tile());
         // The first iterations compute on rows that are not loaded, and may look up what belongs to those.
@@ -212,6 +212,18 @@ impl<'a> Block<'a> {
                 }
             }
             serves = b.and(serves, fits);
+        }
+        // A region at one end reads the other. Only a part can lack the bulk region that keeps a block from both.
+        let has_bulk = self.sweeps.stencil.regions.iter().any(|region| region.is_bulk);
+        for (axis, length) in self.grid.wraps.iter().enumerate().filter(|_| !has_bulk) {
+            let Some(length) = length else { continue };
+            let [from, to] = [&0.into(), length].map(|end| words::nearby(b, &(end - &self.origin[axis])));
+            let [first, end] = computed[axis];
+            for (low, high) in [(from, words::subtract(b, first, radius[axis])), (words::add(b, end, radius[axis]), to)]
+            {
+                let holds = words::at_most(b, low, high);
+                serves = b.and(serves, holds);
+            }
         }
         serves
     }
