@@ -87,6 +87,9 @@ func.func @running(%n: index, %a: memref<?xf32>) {
 // A copy of the hidden layer for each row would be larger than any array here, so the rows go a chunk at a time.
 // RUN: %check layers --arg 16400 --arg 5 --arg 3 --arg=random:{16400x3,3x5,5x3,5,16400x3} 2>&1 \
 // RUN:   | grep '^all kernels: launches=5 '
+// Without room for the copies, the nest runs on the host.
+// RUN: %build-mock && %emulate MOCK_CUDA_MEMORY=1000000 terrace run %s --target cuda --offload always --check \
+// RUN:   --entry layers --arg 600 --arg 500 --arg 3 --arg=random:{600x3,3x500,500x3,500,600x3} 2>&1 | grep 'all on the host'
 // CHECK-LABEL: in @layers: offloaded{{$}}
 // CHECK-NEXT: kernel: contraction, {{.*}} host loops 1
 func.func @layers(%m: index, %n: index, %k: index, %X: memref<?x?xf32>, %W: memref<?x?xf32>, %U: memref<?x?xf32>, %t: memref<?xf32>, %Y: memref<?x?xf32>) {

@@ -67,22 +67,49 @@ impl Builder<'_> {
         array: ArrayId,
         kept: &[usize],
     ) -> Result<Home> {
+        let spans = self.temporary_spans(model, statements, array, kept)?;
+        let dims = kept.iter().zip(&spans).map(|(&dim, span)| (dim, self.named(&span.first))).collect();
+        let sizes = spans.iter().map(|span| self.length(span)).collect_vec();
+        Ok(Home { memref: self.allocate(&sizes, model.arrays[array].element), dims })
+    }
+
+    /// The bytes that [`allocate_temporary`](Self::allocate_temporary) would ask for.
+    pub fn temporary_bytes(
+        &mut self,
+        model: &Model,
+        statements: &[StatementId],
+        array: ArrayId,
+        kept: &[usize],
+    ) -> Result<Linear> {
+        let spans = self.temporary_spans(model, statements, array, kept)?;
+        Ok(spans.iter().fold(model.arrays[array].element_bytes.into(), |bytes, span| {
+            let length = self.length(span);
+            self.multiply(&bytes, &length)
+        }))
+    }
+
+    fn length(&mut self, span: &Span) -> Linear {
+        self.max(&(&span.end - &span.first), &0.into())
+    }
+
+    fn temporary_spans(
+        &mut self,
+        model: &Model,
+        statements: &[StatementId],
+        array: ArrayId,
+        kept: &[usize],
+    ) -> Result<Vec<Span>> {
         let temporary = &model.arrays[array];
         let element = Var::many(temporary.rank);
         let accesses = model.accesses(statements).filter(|(_, access)| access.array == array).collect_vec();
         let footprints = accesses.iter().map(|&(id, access)| model.footprint(id, access, &element)).collect_vec();
         let is_known = accesses.iter().all(|(_, access)| !access.opaque);
-        let (mut dims, mut sizes) = (Vec::new(), Vec::new());
-        for &dim in kept {
-            let span = match (&temporary.origin, dim.checked_sub(temporary.loops())) {
-                (Origin::Temporary { shape, .. }, Some(own)) if !is_known => {
-                    Span { first: 0.into(), end: self.term(&shape[own])? }
-                }
-                _ => self.span(&footprints, element[dim], &element)?,
-            };
-            dims.push((dim, self.named(&span.first)));
-            sizes.push(self.max(&(&span.end - &span.first), &0.into()));
-        }
-        Ok(Home { memref: self.allocate(&sizes, temporary.element), dims })
+        let span = |&dim: &usize| match (&temporary.origin, dim.checked_sub(temporary.loops())) {
+            (Origin::Temporary { shape, .. }, Some(own)) if !is_known => {
+                Ok(Span { first: 0.into(), end: self.term(&shape[own])? })
+            }
+            _ => self.span(&footprints, element[dim], &element),
+        };
+        kept.iter().map(span).collect()
     }
 }

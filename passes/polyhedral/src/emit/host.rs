@@ -16,7 +16,7 @@ use super::linear::Linear;
 use super::spans::{Rows, Span};
 use crate::cost;
 use crate::isl::{self, Comparison, Formula, Result, Scanned, Term, Var};
-use crate::model::{ArrayId, Model, Parameter};
+use crate::model::{ArrayId, Model, Origin, Parameter, StatementId};
 use crate::nest;
 use crate::region::{KernelPlan, Kernels, Method, Region};
 use crate::schedule::{Kernel, Relay};
@@ -126,6 +126,36 @@ impl<'a> Host<'a> {
         Ok(tests.into_iter().fold(Truth::Known(true), |all, test| b.and(all, test)))
     }
 
+    /// Whether `wanted` holds and the device has room for the copies of buffers of dynamic size, which may be far larger
+    /// than the program's arrays. The device is asked only then, as that starts its driver.
+    pub fn and_has_room(&self, b: &mut Builder, wanted: Truth) -> Result<Truth> {
+        let buffers = self.region.temporaries.iter().filter_map(|(&array, storage)| {
+            match (storage, &self.model.arrays[array].origin) {
+                (Storage::Device { dims }, Origin::Temporary { elements: None, .. }) => Some((array, dims)),
+                _ => None,
+            }
+        });
+        let buffers = buffers.collect_vec();
+        if buffers.is_empty() || wanted == Truth::Known(false) {
+            return Ok(wanted);
+        }
+        let fits = b.branch(wanted, &[Type::I1], |b, is_wanted| -> Result<_> {
+            if !is_wanted {
+                return Ok(vec![b.boolean(Truth::Known(false))]);
+            }
+            let each =
+                buffers.iter().map(|&(array, dims)| b.temporary_bytes(self.model, &self.statements(), array, dims));
+            let bytes = each.collect::<Result<Vec<_>>>()?.iter().fold(Linear::from(0), |sum, bytes| &sum + bytes);
+            let bytes = b.value(&bytes);
+            Ok(vec![offload::HasRoom::build(&mut b.rw, bytes).result(&b.rw)])
+        })?;
+        Ok(Truth::Computed(fits[0]))
+    }
+
+    fn statements(&self) -> Vec<StatementId> {
+        self.region.nests.iter().flat_map(|nest| nest.source.statements.clone()).collect()
+    }
+
     /// Whether the device version is likely to end first.
     pub fn is_faster(&self, b: &mut Builder) -> Result<Truth> {
         let array = |(transfer, rows): (&'a Transfer, _)| cost::Array {
@@ -149,8 +179,7 @@ impl<'a> Host<'a> {
             let view = if is_flat { as_rows(b, mapped[index], rows) } else { mapped[index] };
             homes.arrays.insert(transfer.array, Home::whole(view, transfer.element.len()));
         }
-        let statements = self.region.nests.iter().flat_map(|nest| nest.source.statements.clone()).collect_vec();
-        let mut allocated = Vec::new();
+        let (statements, mut allocated) = (self.statements(), Vec::new());
         for (&array, storage) in &self.region.temporaries {
             if let Storage::Device { dims } = storage {
                 homes.arrays.insert(array, b.allocate_temporary(self.model, &statements, array, dims)?);

@@ -32,7 +32,7 @@ pub struct Replaced {
 }
 
 /// Replaces the region's nests by its device version. They remain as the other branch if that has conditions:
-/// that it is legal, and `by_profit` that it is faster. On failure the IR is as it was.
+/// that it is legal and fits, and `by_profit` that it is faster. On failure the IR is as it was.
 pub fn replace(ir: &mut Ir, model: &Model, region: &Region, by_profit: bool) -> Result<Replaced> {
     let mut depends_on_size = false;
     let applies = |b: &mut Builder, host: &Host| {
@@ -42,7 +42,8 @@ pub fn replace(ir: &mut Ir, model: &Model, region: &Region, by_profit: bool) -> 
         }
         depends_on_size = is_worthwhile != Truth::Known(true);
         let is_legal = host.is_legal(b)?;
-        Ok(b.and(is_worthwhile, is_legal))
+        let is_wanted = b.and(is_worthwhile, is_legal);
+        Ok(host.and_has_room(b, is_wanted)?)
     };
     replace_by(ir, model, region, applies, |b, host| host.on_device(b))?;
     Ok(Replaced { depends_on_size })

@@ -13,8 +13,14 @@ const LONGEST_PERIOD: i64 = 3;
 /// writes repeats.
 pub fn period(model: &Model, statements: &[StatementId]) -> Result<Option<(Var, i64)>> {
     for (id, write) in model.accesses(statements).filter(|(_, access)| access.writes) {
-        let Some(&[counter, _]) = model.statements[id].iterators.last_chunk() else { continue };
+        let iterators = &model.statements[id].iterators;
+        let Some(&[counter, _]) = iterators.last_chunk() else { continue };
+        let others = iterators.iter().copied().filter(|&other| other != counter).collect_vec();
         for subscript in write.known_subscripts() {
+            // A checkerboard repeats too, but has no rows to take turns, and its unrolled divisions can crash isl.
+            if subscript.involves_any(&others)? {
+                continue;
+            }
             for period in (2..=LONGEST_PERIOD).filter(|_| matches!(subscript.slope(counter), Ok(None))) {
                 let round = Var::fresh();
                 let turn = |turn| subscript.substitute(&[(counter, &Term::from(round) + turn)]);
