@@ -213,10 +213,14 @@ class Contraction(Program):
         self.store(value, output.array, output.indices())
 
 
-def generate(seed: int) -> str:
+def first_that_fits(kind: type[Contraction], seed: int, most_elements: int) -> str:
     rng = random.Random(seed)
     while True:
-        program = Contraction(rng)
+        program = kind(rng)
         program.write()
-        if sum(math.prod(array.sizes) for array in program.arrays) <= MOST_TRIPS // 4:
+        if sum(math.prod(array.sizes) for array in program.arrays) <= most_elements:
             return program.text()
+
+
+def generate(seed: int) -> str:
+    return first_that_fits(Contraction, seed, MOST_TRIPS // 4)

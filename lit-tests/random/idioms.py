@@ -1,11 +1,10 @@
 """Random products and maps that are written in ways that hide their parallelism, and near misses of those ways."""
 
-import math
 import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from contractions import MOST_TRIPS, Contraction, Loop
+from contractions import MOST_TRIPS, Contraction, Loop, first_that_fits
 from program import Array, Index, is_float
 
 
@@ -195,9 +194,4 @@ class Idiom(Contraction):
 
 
 def generate(seed: int) -> str:
-    rng = random.Random(seed)
-    while True:
-        program = Idiom(rng)
-        program.write()
-        if sum(math.prod(array.sizes) for array in program.arrays) <= MOST_TRIPS // 8:
-            return program.text()
+    return first_that_fits(Idiom, seed, MOST_TRIPS // 8)

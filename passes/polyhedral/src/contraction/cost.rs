@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::Contraction;
 use super::arrangement::LEAST_COPY_BYTES;
 use super::form::{COLUMNS, ROWS};
-use super::numbers::Numbers;
 use super::shape::{Shape, Unit};
+use crate::emit::numbers::Numbers;
 use crate::kernel::device::{VECTOR_BYTES, WARP};
 
 /// The warps of a multiprocessor that issue an instruction in a cycle.

@@ -14,7 +14,6 @@ mod arrangement;
 mod cost;
 mod emit;
 pub mod form;
-mod numbers;
 mod operands;
 pub mod product;
 mod report;

@@ -5,8 +5,8 @@ use itertools::{Itertools, iproduct};
 use super::Contraction;
 use super::cost::{LAUNCH, Sizes, Version};
 use super::form::{COLUMNS, Dim, ROWS};
-use super::numbers::Known;
 use super::shape::{Shape, Unit};
+use crate::emit::numbers::Known;
 
 /// Each version costs compile time, so it must make the samples this much faster.
 const LEAST_GAIN: f64 = 1.02;

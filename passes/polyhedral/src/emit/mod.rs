@@ -12,6 +12,7 @@ mod launch;
 pub mod linear;
 mod loops;
 pub mod memory;
+pub mod numbers;
 pub mod spans;
 pub mod statement;
 

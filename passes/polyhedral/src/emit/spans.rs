@@ -36,9 +36,8 @@ impl Builder<'_> {
     ///
     /// The parts are joined here and not in isl, where unrelated parameters would multiply the cases.
     pub fn span(&mut self, parts: &[Formula], var: Var, others: &[Var]) -> Result<Span> {
-        let others = others.iter().copied().filter(|&other| other != var).collect_vec();
         let mut by_condition = IndexMap::<Truth, Span>::new();
-        for values in parts.iter().map(|part| part.exists(&others)) {
+        for values in parts.iter().map(|part| part.of_one(var, others)) {
             let exist = values.exists(&[var]);
             let (first, last) = self.bounds(&values, var, &exist)?;
             let span = Span { first, end: &last + 1 };

@@ -95,8 +95,7 @@ impl Mapping {
         let mut axes = Vec::new();
         let coordinates = by_contiguity(model, body)?;
         for &point in &coordinates {
-            let others = body.point.iter().copied().filter(|&other| other != point).collect_vec();
-            let extent = body.active.exists(&others).most_values(&[point])?;
+            let extent = body.active.of_one(point, &body.point).most_values(&[point])?;
             axes.push(Axis { point, block: Var::fresh(), threads: 1, vector: 1, repeats: 1, extent });
         }
         let mut mapping = Self { strategy: Strategy::Sequential, axes, strip: 32 };

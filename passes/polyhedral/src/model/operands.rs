@@ -53,7 +53,7 @@ impl Hoister<'_> {
         if !statement.accesses.iter().all(Access::is_regular) {
             return Ok(None);
         }
-        let points = followed(&statement.iterators, [write])?;
+        let points = write.followed(&statement.iterators)?;
         Ok(Update::of(self.ir, statement, write.array)?.map(|update| (points, update)))
     }
 
@@ -169,7 +169,7 @@ impl Hoister<'_> {
             return Ok(None);
         };
         let (own, missed): (Vec<_>, Vec<_>) = {
-            let follows = followed(&user.iterators, [*key])?;
+            let follows = key.followed(&user.iterators)?;
             user.iterators.iter().partition(|var| follows.contains(var))
         };
         let served = missed.iter().copied().filter(|var| points.contains(var)).collect_vec();

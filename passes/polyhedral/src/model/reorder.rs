@@ -46,13 +46,12 @@ impl Timed<'_> {
         let mut domain = &self.statement.domain & &Formula::binding(&iterators, &values);
         let mut inverse = Vec::new();
         for (depth, &counter) in old.iter().enumerate() {
-            let others = old.iter().copied().filter(|&other| other != counter).collect_vec();
             // A counter that the times leave open stays, as an innermost loop.
-            if !domain.exists(&others).determines(&[counter])? {
+            if !domain.of_one(counter, old).determines(&[counter])? {
                 iterators.push(Var::fresh());
                 domain = &domain & &Term::from(iterators[iterators.len() - 1]).equals(&old[depth].into());
             }
-            let only = domain.exists(&others).minimum(counter);
+            let only = domain.of_one(counter, old).minimum(counter);
             inverse.push((counter, only.given(&only.defined())));
         }
         Ok(Statement { iterators, domain: domain.exists(old), ..self.statement.substitute(&inverse) })

@@ -9,8 +9,7 @@ use crate::isl::{Formula, Result, Term, Var};
 impl Stencil {
     /// The points each of whose coordinates is that of one of `points`.
     pub(super) fn ranges(&self, points: &Formula) -> Formula {
-        let others = |var| self.grid.iter().copied().filter(|&other| other != var).collect_vec();
-        Formula::all(self.grid.iter().map(|&var| points.exists(&others(var))))
+        Formula::all(self.grid.iter().map(|&var| points.of_one(var, &self.grid)))
     }
 
     /// isl's hull of points with a stride may be one too wide on each side.

@@ -116,7 +116,7 @@ pub fn own_loops(statement: &Statement, host: &[Var]) -> Vec<Var> {
 
 /// The range of a loop, if some iteration of the others runs all of it: a band would leave most of its box idle.
 fn range(domain: &Formula, var: Var, host: &[Var], own: &[Var]) -> Result<Option<Axis>> {
-    let values = domain.exists(&own.iter().copied().filter(|&other| other != var).collect_vec());
+    let values = domain.of_one(var, own);
     if !values.bounds(&[var])? {
         return Ok(None);
     }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Group;
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::emit::spans::Span;
 use crate::isl::{Formula, Result, Var};
 use crate::model::Statement;
@@ -26,8 +27,7 @@ impl Batch {
         let counters = group.outer[group.launched..].to_vec();
         let own = [&counters, &statements[0].iterators[group.outer.len()..]].concat();
         let all = Formula::any(statements.iter().map(|statement| statement.domain.clone()));
-        let range = |counter| all.exists(&own.iter().copied().filter(|other| other != counter).collect_vec()).hull();
-        let values = Formula::all(counters.iter().map(range));
+        let values = Formula::all(counters.iter().map(|&counter| all.of_one(counter, &own).hull()));
         for statement in statements.iter_mut().filter(|_| !counters.is_empty()) {
             let common = statement.domain.exists(&counters);
             if values.has_strides()? || !(&common & &values).implies(&statement.domain)? {
@@ -50,7 +50,7 @@ impl Problems {
     }
 
     pub fn count(&self, b: &mut Builder) -> Linear {
-        self.sizes().iter().fold(1.into(), |all, size| b.multiply(&all, size))
+        b.product(&self.sizes())
     }
 
     /// Gives the counters the values that they have in the problem with this number.

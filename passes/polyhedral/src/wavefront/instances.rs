@@ -15,8 +15,7 @@ use crate::model::Statement;
 /// The values of `unknowns` as functions of the other variables, if `equations` leave them one.
 pub fn solve(equations: &Formula, unknowns: &[Var]) -> Result<Option<Vec<(Var, Term)>>> {
     let value = |&unknown: &Var| {
-        let others = unknowns.iter().copied().filter(|&other| other != unknown).collect_vec();
-        let only = equations.exists(&others).minimum(unknown);
+        let only = equations.of_one(unknown, unknowns).minimum(unknown);
         (unknown, only.given(&only.defined()))
     };
     Ok(equations.determines(unknowns)?.then(|| unknowns.iter().map(value).collect()))

@@ -12,9 +12,9 @@ use super::block::Block;
 use super::copies::{Cursor, Strip};
 use super::scalar::Scalar;
 use crate::contraction::form::{Ragged, vars};
-use crate::contraction::numbers::Numbers;
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::emit::spans::Span;
 use crate::isl::{Comparison, Formula, Result};
 

@@ -17,10 +17,10 @@ use super::block::Block;
 use super::{Problem, warp};
 use crate::contraction::arrangement::Route;
 use crate::contraction::form::{COLUMNS, ROWS};
-use crate::contraction::numbers::Numbers;
 use crate::contraction::shape::{Shape, Staged};
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::isl::{Comparison, Result};
 
 impl Problem<'_> {

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use crate::contraction::form::Dim;
-use crate::contraction::numbers::Numbers;
 use crate::emit::Builder;
 use crate::emit::Truth;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::isl::{Comparison, Result, Var};
 
 /// A [`Dim`], as the host has worked it out.

@@ -4,6 +4,7 @@ use itertools::{Itertools, izip};
 
 use crate::emit::Builder;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::isl::{Comparison, Result, Var};
 use crate::kernel::device::{Device, WARP};
 use crate::streaming::graph::Graph;
@@ -46,7 +47,7 @@ impl Bounds {
     }
 
     pub fn count(&self, b: &mut Builder, level: Level) -> Linear {
-        self.ranges(level).fold(1.into(), |count, range| b.multiply(&count, &range.extent))
+        b.product(self.ranges(level).map(|range| &range.extent))
     }
 
     fn with(&self, mut ranges: Vec<Range>) -> Self {

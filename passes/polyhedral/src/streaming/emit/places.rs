@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::divisors::Divisor;
 use super::geometry::Range;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::emit::{Builder, Truth};
 use crate::isl::{Comparison, Var};
 use crate::kernel::device::WARP;
@@ -66,7 +67,7 @@ impl Side {
         if let Some(last) = sizes.last_mut() {
             *last = b.divide(last, &run.into());
         }
-        let runs = sizes.iter().fold(1.into(), |runs, size| b.multiply(&runs, size));
+        let runs = b.product(&sizes);
         let divisors = sizes.iter().skip(1).map(|size| Divisor::new(b, size, is_narrow)).collect();
         Self { ranges: ranges.to_vec(), run, runs, divisors }
     }

@@ -6,6 +6,7 @@ use super::Elimination;
 use super::block::Block;
 use super::shape::STEP;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::emit::spans::Span;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Extent, Formula, Result, Term, Var};
@@ -32,7 +33,7 @@ impl Scheme for Elimination {
         let shared = self.operands.iter().map(|one| (element(one.access.array), one.copies * one.length(self.tile)));
         let arrays = self.owned.iter().map(|&(array, _)| array).chain(self.operands.iter().map(|one| one.access.array));
         let registers = arrays.map(|array| (element(array), self.rounds().pow(self.rank() as u32) + 1));
-        let count = tiles.sizes.iter().fold(Linear::from(1), |all, size| b.multiply(&all, size));
+        let count = b.product(&tiles.sizes);
         let letters = if self.rank() == 1 { self.tile * self.pivot_operands().len() as i64 } else { 0 };
         let (shared, registers) = (&shared.collect_vec(), &registers.collect_vec());
         let problems = self.batch.problems(b)?;

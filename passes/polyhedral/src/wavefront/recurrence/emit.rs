@@ -8,6 +8,7 @@ use super::cells::Use;
 use super::patch::Patch;
 use super::traffic::Traffic;
 use crate::emit::linear::Linear;
+use crate::emit::numbers::Numbers;
 use crate::emit::spans::Span;
 use crate::emit::{Builder, Homes, Truth};
 use crate::isl::{Comparison, Extent, Formula, Result, Term, Var};
@@ -51,7 +52,7 @@ impl Scheme for Recurrence {
         let shared = izip!(&self.cells.windows, &self.tiling.layouts);
         let shared = shared.map(|(window, layout)| (element(window.array), layout.length)).collect_vec();
 
-        let count = counts[..last].iter().fold(Linear::from(1), |all, count| b.multiply(&all, count));
+        let count = b.product(&counts[..last]);
         let (threads, shared, registers) = (self.tiling.threads, &shared, &patch.registers(homes.model));
         tasks::launch(b, Tasks { count, threads, shared, registers, ..Tasks::default() }, |b, task| {
             let strip = b.unravel(&task.ticket, &counts[..last]);

@@ -108,8 +108,7 @@ impl Recurrence {
     ) -> Result<Option<Self>> {
         let (domain, mut extents) = (Formula::any(statements.iter().map(|one| one.domain.clone())), Vec::new());
         for &coordinate in &coordinates {
-            let others = coordinates.iter().copied().filter(|&other| other != coordinate).collect_vec();
-            extents.push(domain.exists(&others).most_values(&[coordinate])?);
+            extents.push(domain.of_one(coordinate, &coordinates).most_values(&[coordinate])?);
         }
         let (free, tied): (Vec<_>, Vec<_>) =
             (sweeps..coordinates.len()).partition(|&axis| distances.iter().all(|distance| distance[axis] == 0));
